@@ -1,0 +1,18 @@
+"""A declarative linter for data leakage."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from datalint.api import check
+    from datalint.findings import CannotCheck, Finding, LeakageError, Report
+
+__version__ = "0.1.0"
+__all__ = ["CannotCheck", "Finding", "LeakageError", "Report", "check"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that each command loads only what it runs."""
+    if name not in __all__:
+        raise AttributeError(f"module 'datalint' has no attribute {name!r}")
+    return getattr(import_module("datalint.findings" if name[0].isupper() else "datalint.api"), name)

@@ -1,0 +1,190 @@
+"""What a run produces: findings, skips and problems, gathered in a report."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from datalint import prose
+
+Severity = Literal["error", "warning", "info"]
+Evidence = Literal["spec", "data", "model"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+REPORT_VERSION = 1
+
+
+class Span(NamedTuple):
+    """A stretch of one line of a file. Lines and columns count from 1, and `end` is past the last character."""
+
+    file: str
+    line: int
+    column: int
+    end: int
+
+
+class Mark(NamedTuple):
+    """A place in a spec, and what to say beside it."""
+
+    span: Span
+    note: str = ""
+
+
+class Example(NamedTuple):
+    """A row that shows a finding, counted from 1 in its file. `values` is filled only on request."""
+
+    file: str
+    row: int
+    values: Mapping[str, str | None] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One cause of leakage: what is wrong, what it costs and how to fix it."""
+
+    rule: str
+    severity: Severity
+    evidence: Evidence
+    spec: str
+    message: str
+    cost: str
+    help: str
+    line: int | None = None
+    columns: tuple[str, ...] = ()
+    owner: str | None = None
+    rows: int | None = None
+    examples: tuple[Example, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    """The first mark is the finding's place, which may lie in an included file. The others give context."""
+    subject: str = ""
+    """Tells the findings of one rule apart, whatever their lines and counts."""
+    boundaries: tuple[str, ...] = ()
+    """The borders between sets that are at fault."""
+    fingerprint: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule,
+            "severity": self.severity,
+            "evidence": self.evidence,
+            "spec": self.spec,
+            "line": self.line,
+            "location": self.marks[0].span._asdict() if self.marks else None,
+            "columns": list(self.columns),
+            "owner": self.owner,
+            "rows": self.rows,
+            "examples": [
+                {key: value for key, value in example._asdict().items() if value is not None}
+                for example in self.examples
+            ],
+            "message": self.message,
+            "cost": self.cost,
+            "help": self.help,
+            "fingerprint": self.fingerprint,
+        }
+
+
+class Skip(NamedTuple):
+    """A rule, or a part of one, that could not be checked."""
+
+    rule: str
+    spec: str
+    reason: str
+    columns: tuple[str, ...] = ()
+
+
+class Problem(NamedTuple):
+    """Why a spec or its data could not be checked at all."""
+
+    message: str
+    span: Span | None = None
+
+    def __str__(self) -> str:
+        return f"{self.span.file}:{self.span.line}:{self.span.column}: {self.message}" if self.span else self.message
+
+
+class CannotCheck(Exception):
+    """A bad spec, unreadable data or a wrong call. The command line exits with status 2."""
+
+    def __init__(self, *problems: Problem | str) -> None:
+        self.problems = tuple(Problem(problem) if isinstance(problem, str) else problem for problem in problems)
+        super().__init__(*self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(prose.printable(str(problem)) for problem in self.problems)
+
+
+class LeakageError(AssertionError):
+    """Raised by `Report.raise_for_errors`."""
+
+
+class Checked(NamedTuple):
+    """One spec that was checked. `rows` is None where no data was read."""
+
+    spec: str
+    prediction_point: str
+    rows: int | None
+    features: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """The outcome of checking one spec or many."""
+
+    findings: tuple[Finding, ...] = ()
+    skipped: tuple[Skip, ...] = ()
+    waived: tuple[Finding, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    checked: tuple[Checked, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The text of each file that a mark may point into."""
+
+    @classmethod
+    def joined(cls, reports: Iterable["Report"]) -> "Report":
+        parts = list(reports)
+        return cls(
+            findings=tuple(finding for part in parts for finding in part.findings),
+            skipped=tuple(skip for part in parts for skip in part.skipped),
+            waived=tuple(finding for part in parts for finding in part.waived),
+            problems=tuple(dict.fromkeys(problem for part in parts for problem in part.problems)),
+            checked=tuple(checked for part in parts for checked in part.checked),
+            sources={file: text for part in parts for file, text in part.sources.items()},
+        )
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "warning"]
+
+    @property
+    def features(self) -> list[str]:
+        """The checked features that no error or warning names."""
+        return [name for checked in self.checked for name in checked.features]
+
+    @property
+    def summary(self) -> dict[str, int]:
+        counts: dict[str, int] = {
+            severity: sum(finding.severity == severity for finding in self.findings) for severity in SEVERITIES
+        }
+        return counts | {"waived": len(self.waived)}
+
+    def raise_for_errors(self) -> None:
+        """Raise `LeakageError` if any finding is an error."""
+        if errors := self.errors:
+            lines = [prose.printable(f"[{error.rule}] {error.message}; {error.help}") for error in errors]
+            raise LeakageError("\n".join([f"{prose.counted(len(errors), 'leakage error')}:", *lines]))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as `--format json` prints it."""
+        return {
+            "version": REPORT_VERSION,
+            "findings": [finding.to_dict() for finding in self.findings],
+            "skipped": [skip._asdict() | {"columns": list(skip.columns)} for skip in self.skipped],
+            "problems": [
+                {"message": problem.message, "location": problem.span._asdict() if problem.span else None}
+                for problem in self.problems
+            ],
+            "checked": [checked._asdict() | {"features": list(checked.features)} for checked in self.checked],
+            "summary": self.summary,
+        }

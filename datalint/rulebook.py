@@ -1,0 +1,71 @@
+"""The rule files: each rule's default severity and thresholds, its page and its examples."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from datalint import prose
+from datalint.document import Document
+from datalint.findings import CannotCheck, Evidence, Severity
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Threshold(_Strict):
+    """A number that a spec may change under `rules`."""
+
+    value: float | None
+    why: str = Field(description="What it decides, and why it has this value.")
+
+
+class Case(_Strict):
+    """A spec and its data, which the tests run."""
+
+    spec: str
+    files: dict[str, str] = Field(default={}, description="Files beside the spec, by name.")
+    tables: dict[str, str] = Field(default={}, description="Larger tables by file name, each a SQL query on `random`.")
+
+
+class Rule(_Strict):
+    """One file in `rules/`."""
+
+    name: str
+    summary: str = Field(description="When it fires, in one line.")
+    severity: Severity
+    evidence: list[Evidence]
+    rank: int = Field(description="Rules run from the lowest rank up, and the first to blame a column keeps it.")
+    hidden_by: list[str] = Field(default=[], description="Rules whose findings already explain this rule's.")
+    blames: bool = Field(default=True, description="Whether the columns that it names leave the later screens.")
+    thresholds: dict[str, Threshold] = {}
+    meaning: str
+    why: str
+    fix: str
+    failing: Case
+    passing: Case
+
+
+@cache
+def rules() -> dict[str, Rule]:
+    """Every rule by name, in the order in which they run."""
+    package = Path(__file__).parent
+    # A wheel holds the files inside the package; a checkout holds them beside it.
+    folder = package / "rules" if (package / "rules").is_dir() else package.parent / "rules"
+    found = [Rule.model_validate(Document.read(path).data) for path in folder.glob("*.yaml")]
+    return {rule.name: rule for rule in sorted(found, key=lambda rule: (rule.rank, rule.name))}
+
+
+def unknown_rule(name: str) -> str:
+    """What to say of a name that no rule has."""
+    return f"there is no rule `{name}`{prose.suggestion(name, rules()) or '; `datalint explain` lists them'}"
+
+
+def known(names: Iterable[str]) -> frozenset[str]:
+    """The names, which must all be rules."""
+    chosen = frozenset(names)
+    if unknown := sorted(chosen - rules().keys()):
+        raise CannotCheck(*map(unknown_rule, unknown))
+    return chosen

@@ -1,0 +1,203 @@
+"""When each column is available, worked out through derivations, windows and delays.
+
+A column's availability is a set of causes, each traced to the declaration where it starts. The column is in time only
+if every cause is. Rules, the review page and `diff` all ask here.
+"""
+
+from collections.abc import Iterable, Iterator
+from graphlib import TopologicalSorter
+from typing import Literal, NamedTuple
+
+from datalint.findings import Span
+from datalint.spec.durations import ZERO, Duration
+from datalint.spec.models import Aggregate, Column, FittedOn, Stamp, Window
+from datalint.spec.resolved import Spec
+
+
+class Delay(NamedTuple):
+    """The time that a window's events take to become readable. A length of None is `after`: never in time."""
+
+    length: Duration | None
+    words: str
+    span: Span | None
+
+
+class Cause(NamedTuple):
+    """One reason why a column is not available sooner. `origin` is the column whose declaration gives it."""
+
+    kind: Literal["offset", "stamp", "label", "window", "whole source", "fitted", "unknown"]
+    origin: str
+    at: Duration | None = ZERO
+    """From the prediction point. None is later by an unstated time. Stamps and unknown causes say nothing here."""
+    stamp: Stamp | None = None
+    window: Window | None = None
+    delay: Delay | None = None
+    on_trust: bool = False
+    """A window that is in time only if it used just the events readable at the prediction point."""
+    touches_t0: bool = False
+    """A window that includes the very instant of the prediction, of values not declared available then."""
+    fitted_on: FittedOn | None = None
+    of_label: bool = False
+
+    @property
+    def is_late(self) -> bool:
+        return self.at is None or self.at.longest > 0
+
+
+class Timeline:
+    """The availability of every column of one spec."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self._causes: dict[str, tuple[Cause, ...]] = {spec.label: (Cause("label", spec.label, None),)}
+
+    def causes(self, name: str) -> tuple[Cause, ...]:
+        """Every cause that bears on `name`: its own first, then those of its inputs, through any depth."""
+        if name not in self._causes:
+            for column in self._inputs_first(name):
+                self._causes[column] = tuple(dict.fromkeys(self._work_out(column)))
+        return self._causes[name]
+
+    def latest(self, name: str) -> Cause:
+        """The cause that decides: a late one, else an unknown one, else a stamp, else the latest."""
+
+        def weight(cause: Cause) -> tuple[bool, bool, bool, float]:
+            at = float("inf") if cause.at is None else cause.at.longest
+            return cause.is_late, cause.kind == "unknown", cause.kind == "stamp", at
+
+        return max(self.causes(name), key=weight)
+
+    def by_cause(self, features: Iterable[str], *kinds: str) -> list[tuple[Cause, tuple[str, ...]]]:
+        """Each cause of these kinds, with the features that it reaches. Columns dated by one pattern share a cause."""
+        groups: dict[object, tuple[Cause, dict[str, None]]] = {}
+        for name in features:
+            for cause in self.causes(name):
+                if cause.kind in kinds:
+                    group = cause._replace(origin=self.entry_name(cause)), self.spec.owner(cause.origin)
+                    groups.setdefault(group, (cause, {}))[1][name] = None
+        return [(cause, tuple(names)) for cause, names in groups.values()]
+
+    def entry_name(self, cause: Cause) -> str:
+        """The name or pattern under `columns` that gives a cause."""
+        entry = self.spec.declaration(cause.origin).given_by.get(self._key(cause))
+        return entry.name if entry else cause.origin
+
+    def locate(self, cause: Cause, *key: str) -> Span | None:
+        return self.spec.declaration(cause.origin).locate(self._key(cause), *key)
+
+    def _key(self, cause: Cause) -> str:
+        if cause.kind == "fitted":
+            return "fitted_on" if self.spec.declaration(cause.origin).column.fitted_on else "aggregate"
+        return {"window": "window", "whole source": "aggregate", "label": "derived_from"}.get(
+            cause.kind, "available_at"
+        )
+
+    def _inputs_first(self, name: str) -> Iterable[str]:
+        graph: dict[str, list[str]] = {}
+        waiting = [name]
+        while waiting:
+            if (column := waiting.pop()) not in graph:
+                graph[column] = [source for source in self.spec.inputs(column) if source not in self._causes]
+                waiting += graph[column]
+        return TopologicalSorter(graph).static_order() if graph[name] else graph
+
+    def _work_out(self, name: str) -> Iterator[Cause]:
+        is_stamp = name in self.spec.stamp_columns and name not in self.spec.structural
+        column = self.spec.declaration(name).column
+        if column.available_at is not None:
+            yield self._declared(name, column.available_at)
+        elif not column.says_how_made and not is_stamp:
+            yield Cause("offset" if name in self.spec.structural else "unknown", name)
+        if is_stamp and not self.spec.columns.declaration(name, patterns=False).column.available_at:
+            yield Cause("stamp", name, stamp=Stamp.model_construct(column=name))
+
+        aggregate = column.aggregate
+        read = (*column.derived_from, *(aggregate.reads if aggregate else ()))
+        own_rows = aggregate is None or aggregate.source is None
+        of_label = self.spec.label in read or (own_rows and any(map(self._comes_from_label, read)))
+        if column.window:
+            yield from self._window(name, column, column.window)
+        elif aggregate and aggregate.source and column.fitted_on in (None, "all"):
+            yield Cause("whole source", name, None)
+            return
+        if column.fitted_on or (aggregate and not column.window):
+            yield Cause("fitted", name, fitted_on=column.fitted_on or "all", of_label=of_label)
+
+        for source in column.derived_from:
+            for cause in self._causes[source]:
+                # With `fitted_on`, the label enters through a statistic of many rows, not as the row's own.
+                if cause.kind != "label" or not column.fitted_on:
+                    yield self._through(name, cause)
+        if aggregate:
+            for key in aggregate.by:
+                yield from (self._through(name, cause) for cause in self._causes[key] if cause.kind != "unknown")
+            for source in aggregate.reads if own_rows else ():
+                yield from (cause for cause in self._causes[source] if cause.kind in ("fitted", "whole source"))
+
+    def _through(self, name: str, cause: Cause) -> Cause:
+        """An input's cause as `name` inherits it. The label's own starts at the first column made from it."""
+        return cause._replace(origin=name) if cause.origin == self.spec.label else cause
+
+    def _comes_from_label(self, name: str) -> bool:
+        return any(cause.kind == "label" for cause in self._causes[name])
+
+    def _declared(self, name: str, when: Duration | Stamp | str) -> Cause:
+        point = self.spec.model.prediction_point
+        if isinstance(when, Duration):
+            return Cause("offset", name, when)
+        if isinstance(when, Stamp):
+            if point and when.column == point.column:
+                return Cause("offset", name, when.offset.minus(point.offset))
+            return Cause("stamp", name, stamp=when)
+        return Cause("unknown", name) if when == "unknown" else Cause("offset", name, None if when == "after" else ZERO)
+
+    def _window(self, name: str, column: Column, window: Window) -> Iterator[Cause]:
+        aggregate = column.aggregate
+        source = self.spec.sources[aggregate.source] if aggregate and aggregate.source is not None else None
+        behind = list(self._event_causes(name, aggregate)) if aggregate else []
+        delays = [delay for read, cause in behind if (delay := self._delay(read, cause))]
+        if source and source.source.delay is not None:
+            words = f"`{source.name}` events take {source.source.delay.words()} to become readable"
+            delays.append(Delay(source.source.delay, words, source.locate("delay")))
+        slowest = max(delays, key=lambda d: float("inf") if d.length is None else d.length.longest, default=None)
+
+        label = self.spec.model.label
+        untimed_label = label.takes is None and any(cause.kind == "label" for _, cause in behind)
+        as_of = window.as_of or bool(source and source.source.available_at)
+        stamped = any(cause.kind == "stamp" for _, cause in behind) or bool(untimed_label and label.available_at)
+        undated = [cause for _, cause in behind if cause.kind == "unknown"]
+        if untimed_label and not label.available_at:
+            undated.append(Cause("unknown", self.spec.label))
+        if (as_of and slowest and (slowest.length is None or slowest.length.longest > 0)) or (
+            slowest and (undated or stamped) and slowest.length is not None and slowest.length.longest < 0
+        ):
+            slowest = None
+        wait = slowest.length if slowest else ZERO
+        at = None if wait is None else window.to.plus(wait)
+        # Counting the table's own rows reads no value, and the row being predicted exists at its prediction point.
+        vouched = (delays and not undated) or (aggregate and not source and not aggregate.reads)
+        touches_t0 = window.closed in ("right", "both") and not window.to.longest and not (vouched or as_of or stamped)
+        yield Cause("window", name, at, window=window, delay=slowest, on_trust=as_of or stamped, touches_t0=touches_t0)
+        if not (as_of or touches_t0):
+            yield from undated
+
+    def _event_causes(self, name: str, aggregate: Aggregate) -> Iterator[tuple[str, Cause]]:
+        """What dates each column that an aggregate reads, from the time of its own row or event."""
+        for read in aggregate.reads:
+            if aggregate.source is None or read == self.spec.label:
+                yield from ((read, cause) for cause in self._causes[read])
+            elif read != name:
+                when = self.spec.columns.declaration(read, patterns=False).column.available_at
+                if when is not None:
+                    yield read, self._declared(read, when)
+
+    def _delay(self, read: str, cause: Cause) -> Delay | None:
+        if cause.kind == "label":
+            takes = self.spec.model.label.takes
+            if takes is None:
+                return None
+            return Delay(takes, f"labels take {takes.words()} to mature", self.spec.locate("label", "maturation"))
+        if cause.kind not in ("offset", "window", "fitted"):
+            return None
+        when = "at an unstated time after its row" if cause.at is None else cause.at.relative_to("its row")
+        return Delay(cause.at, f"`{read}` is written {when}", self.locate(cause))

@@ -1,0 +1,109 @@
+"""Mistakes that lie between the keys of a spec."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
+
+from datalint import prose, rulebook
+from datalint.document import Key
+from datalint.findings import CannotCheck, Problem
+from datalint.spec.models import Stamp
+from datalint.spec.resolved import Spec
+from datalint.spec.values import Moment
+
+
+def inconsistencies(spec: Spec, *, whole: bool) -> Iterator[Problem]:
+    """`whole` is false where faulty keys were left out, so that an absence proves nothing."""
+    yield from _unknown_rules(spec)
+    yield from _unknown_sources(spec)
+    yield from _tangled_columns(spec)
+    if whole:
+        yield from _faulty_sets(spec)
+        yield from _faulty_times(spec)
+
+
+def _unknown_rules(spec: Spec) -> Iterator[Problem]:
+    rules = rulebook.rules()
+    for name, setting in spec.model.rules.items():
+        if name not in rules:
+            yield Problem(rulebook.unknown_rule(name), spec.document.locate(("rules", name), name=True))
+            continue
+        valid = ["severity", *rules[name].thresholds]
+        for key in (key for key in setting.model_extra or () if key not in valid):
+            hint = prose.suggestion(key, valid) or f"; the keys here are {prose.named(valid, most=20)}"
+            yield Problem(f"unknown key `{key}`{hint}", spec.document.locate(("rules", name, key), name=True))
+    for index, waiver in enumerate(spec.model.waivers):
+        if waiver.rule not in rules:
+            yield Problem(rulebook.unknown_rule(waiver.rule), spec.locate("waivers", index, "rule"))
+
+
+def _unknown_sources(spec: Spec) -> Iterator[Problem]:
+    sections = (document.data.get("sources") for document in spec.documents.values() if isinstance(document.data, dict))
+    written = [name for section in sections if isinstance(section, dict) for name in section]
+    for entry in spec.columns.entries:
+        source = entry.column.aggregate.source if entry.column.aggregate else None
+        if source is not None and source not in written:
+            message = f"`sources` has no `{source}`{prose.suggestion(source, written)}"
+            yield Problem(message, entry.locate("aggregate", "source"))
+
+
+def _tangled_columns(spec: Spec) -> Iterator[Problem]:
+    """Entries that disagree, and columns that are made from each other."""
+    inputs: dict[str, tuple[str, ...]] = {}
+    waiting = spec.columns.names[::-1]
+    while waiting:
+        if (name := waiting.pop()) not in inputs:
+            try:
+                inputs[name] = spec.inputs(name) if name != spec.label else ()
+            except CannotCheck as error:
+                inputs[name] = ()
+                yield from error.problems
+            waiting += inputs[name]
+    graph = {name: made_from for name, made_from in inputs.items() if made_from}
+    while graph:
+        try:
+            TopologicalSorter(graph).prepare()
+            return
+        except CycleError as error:
+            cycle: list[str] = error.args[1][::-1]
+        declaration = spec.declaration(cycle[0])
+        key = "derived_from" if cycle[1] in declaration.column.derived_from else "aggregate"
+        yield Problem(
+            f"these columns are made from each other in a cycle: {' -> '.join(cycle)}", declaration.locate(key)
+        )
+        for name in cycle[1:]:
+            del graph[name]
+
+
+def _faulty_sets(spec: Spec) -> Iterator[Problem]:
+    for sets in spec.model.split.declared_sets() if spec.model.split else ():
+        if any(one.selection.data for one in sets) and not (spec.model.data and spec.model.data.place):
+            for one in (one for one in sets if one.selection.data is None):
+                yield Problem(f"`{one.name}` needs `data`, as the other sets have", spec.locate(*one.key))
+        for first, second in combinations(sets, 2):
+            a, b = first.selection, second.selection
+            if a.is_period or b.is_period or a.data != b.data:
+                continue
+            if not (a.values and b.values) or set(a.values) & set(b.values):
+                yield Problem(f"`{first.name}` and `{second.name}` choose the same rows", spec.locate(*second.key))
+
+
+def _faulty_times(spec: Spec) -> Iterator[Problem]:
+    point, split, observed = spec.model.prediction_point, spec.model.split, spec.model.label.observed_until
+    moments: list[tuple[Moment, Key]] = []
+    for one in (one for sets in (split.declared_sets() if split else ()) for one in sets):
+        bounds = {"from": one.selection.start, "until": one.selection.until}
+        moments += ((moment, (*one.key, key)) for key, moment in bounds.items() if moment is not None)
+    if moments and point is None:
+        yield Problem("`from` and `until` need a `prediction_point` to compare with", spec.locate(*moments[0][1]))
+        return
+    if observed is not None and not isinstance(observed, Stamp):
+        moments.append((observed, ("label", "observed_until")))
+    numeric = bool(point and point.unit)
+    for moment, key in moments:
+        if numeric and isinstance(moment, datetime):
+            yield Problem("the prediction point has a `unit`, so this must be a number on its axis", spec.locate(*key))
+        elif not numeric and not isinstance(moment, datetime):
+            message = "write a date, such as 2026-04-01; a number needs a `unit` on the prediction point"
+            yield Problem(message, spec.locate(*key))

@@ -1,0 +1,132 @@
+"""From a file or a mapping to a `Spec`, with every mistake reported at once."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from datalint.document import MOST_DEPTH, Document
+from datalint.findings import CannotCheck, Problem
+from datalint.spec.columns import Columns, Entry
+from datalint.spec.consistency import inconsistencies
+from datalint.spec.durations import Duration
+from datalint.spec.models import Include, SpecFile
+from datalint.spec.resolved import DeclaredSource, Spec
+from datalint.spec.validation import validated
+
+Reader = Callable[[Path], Document]
+MOST_INCLUDES = 1_000
+_STAND_INS = {"version": "1", "label": {"column": ""}}
+
+
+class BadSpec(CannotCheck):
+    """A spec with mistakes. `paths` are the files that it tried to read, and `sources` the text of those it could."""
+
+    paths: tuple[Path, ...] = ()
+    sources: Mapping[str, str] = {}
+
+
+def load(path: str | os.PathLike[str], read: Reader = Document.read) -> Spec:
+    """The spec at `path`. `read` fetches it and its includes, by default from disk."""
+    return _Loader(read).spec(Path(path), None)
+
+
+def load_mapping(mapping: Mapping[str, Any], name: str = "<spec>") -> Spec:
+    """A spec given in Python. It is written out as YAML, so that findings can point at its lines."""
+    text = yaml.safe_dump(_plain(mapping, 0), sort_keys=False, allow_unicode=True, default_flow_style=None, width=200)
+    return _Loader(Document.read).spec(Path("datalint.yaml"), Document(name, text))
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if depth > MOST_DEPTH:
+        raise CannotCheck(f"the spec is nested deeper than the limit of {MOST_DEPTH} levels")
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, timedelta):
+        return str(Duration.elapsed(value // timedelta(microseconds=1)))
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if value is None or type(value) in (bool, int, float) else str(value)
+
+
+class _Loader:
+    def __init__(self, read: Reader) -> None:
+        self.read = read
+        self.problems: list[Problem] = []
+        self.paths: dict[str, Path] = {}
+        self.documents: dict[Path, Document] = {}
+        self.entries: list[Entry] = []
+        self.include_lines: dict[str, int] = {}
+        self.sources: dict[str, DeclaredSource] = {}
+
+    def spec(self, path: Path, given: Document | None) -> Spec:
+        self.paths[os.path.abspath(path)] = path  # noqa: PTH100 (resolving links costs a system call per folder)
+        try:
+            self.documents[path] = document = given or self.read(path)
+        except CannotCheck as error:
+            self.problems += error.problems
+            raise self._failure() from None
+        model, self.problems = validated(SpecFile, document, _STAND_INS)
+        if model is None:
+            raise self._failure()
+        self._gather(model, (path,))
+        spec = Spec(
+            model,
+            self.documents,
+            Columns(self.entries),
+            self.sources,
+            include_lines=self.include_lines,
+            on_disk=given is None,
+        )
+        self.problems += inconsistencies(spec, whole=not self.problems)
+        if self.problems:
+            raise self._failure()
+        return spec
+
+    def _failure(self) -> BadSpec:
+        in_order = sorted(dict.fromkeys(self.problems), key=lambda problem: problem.span or ("", 0))
+        failure = BadSpec(*in_order)
+        failure.paths = tuple(self.paths.values())
+        failure.sources = {document.file: document.text for document in self.documents.values()}
+        return failure
+
+    def _gather(self, model: Include, trail: tuple[Path, ...]) -> None:
+        """Take in the columns and sources of the last file on `trail`, and of all that it includes."""
+        path = trail[-1]
+        document, owner = self.documents[path], model.owner if len(trail) > 1 else None
+        self.entries += (Entry(name, column, document, owner) for name, column in model.columns.items())
+        for name, source in model.sources.items():
+            declared = DeclaredSource(name, source, document, path.parent)
+            first = self.sources.setdefault(name, declared)
+            if first.source != source:
+                message = f"source `{name}` is declared differently in {first.document.file}"
+                self.problems.append(Problem(message, declared.locate()))
+        for index, name in enumerate(model.include):
+            here = document.locate(("include", index))
+            try:
+                for included, inner in self._included(Path(os.path.normpath(path.parent / name)), trail):
+                    self.include_lines[self.documents[included].file] = self.include_lines.get(here.file, here.line)
+                    self._gather(inner, (*trail, included))
+            except CannotCheck as error:
+                self.problems += (problem._replace(span=problem.span or here) for problem in error.problems)
+
+    def _included(self, path: Path, trail: tuple[Path, ...]) -> Iterator[tuple[Path, Include]]:
+        """The file at `path`, unless it has been read already."""
+        identity = os.path.abspath(path)  # noqa: PTH100
+        if (seen := self.paths.get(identity)) in trail:
+            cycle = [*trail[trail.index(seen) :], seen]
+            raise CannotCheck(f"these files include each other: {' -> '.join(step.as_posix() for step in cycle)}")
+        if len(trail) > MOST_DEPTH or len(self.paths) > MOST_INCLUDES:
+            raise CannotCheck(f"includes pass the limit of {MOST_INCLUDES:,} files, or of {MOST_DEPTH} levels")
+        if seen is None:
+            self.paths[identity] = path
+            self.documents[path] = self.read(path)
+            model, problems = validated(Include, self.documents[path], {})
+            self.problems += problems
+            if model:
+                yield path, model

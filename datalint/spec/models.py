@@ -1,0 +1,254 @@
+"""The keys of a spec."""
+
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from datalint import prose
+from datalint.spec.data import DataOrPath
+from datalint.spec.durations import ZERO, Duration, parse_duration
+from datalint.spec.splits import Split
+from datalint.spec.values import (
+    A_MOMENT,
+    DURATION,
+    NAME,
+    OPTIONAL,
+    Cells,
+    Length,
+    Model,
+    Moment,
+    Name,
+    Names,
+    Offset,
+    Parsed,
+    ParsedOr,
+    Shorthand,
+    text_means,
+)
+
+Word = Literal["before", "after", "unknown"]
+FittedOn = Literal["all", "train", "out_of_fold"]
+Function = Literal["count", "sum", "mean", "min", "max", "std", "n_unique", "last"]
+_WORDS: tuple[Word, ...] = ("before", "after", "unknown")
+_LEVELS = ["error", "warning", "info", "off"]
+
+
+class Stamp(Model):
+    """A moment that differs from row to row."""
+
+    column: Name = Field(description="The column that holds the moment.")
+    offset: Offset = Field(default=ZERO, description="Added to the column's value.")
+
+
+def _parse_availability(text: str) -> Duration | Word:
+    for word in _WORDS:
+        if text.strip().lower() == word:
+            return word
+    if not any(map(str.isdigit, text)):
+        hint = prose.suggestion(text, _WORDS) or f"; for a per-row stamp write {{column: {text}}}"
+        raise ValueError(f"`{text}` is not a duration, `before`, `after` or `unknown`{hint}")
+    return parse_duration(text)
+
+
+def _parse_version(text: str) -> int:
+    if text != "1":
+        raise ValueError(f"this datalint reads specs of version 1, not `{text}`")
+    return 1
+
+
+def _paired_keys(value: object) -> object:
+    names = [value] if isinstance(value, str) else value
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        return {name: name for name in names}
+    return value
+
+
+_AN_AVAILABILITY = Parsed(
+    _parse_availability,
+    "a duration, `before`, `after`, `unknown` or {column: ...}",
+    {"anyOf": [{"enum": list(_WORDS)}, DURATION]},
+)
+AvailableAt = Annotated[Duration | Word | Stamp, ParsedOr(_AN_AVAILABILITY, Stamp)]
+StampOrName = Annotated[Stamp, text_means("column")]
+
+
+class PredictionPoint(Stamp):
+    """Each row's moment of prediction, t0."""
+
+    unit: Length | None = Field(default=None, description="Makes a numeric column a time axis: the length of one step.")
+
+    @model_validator(mode="after")
+    def _has_length(self) -> Self:
+        if self.unit == ZERO:
+            raise ValueError("`unit` must be longer than zero")
+        return self
+
+
+class Entity(Model):
+    """What the rows are about, such as a customer."""
+
+    keys: Names = Field(description="A column, or a list that is one composite key.")
+    scoring: Literal["new", "known"] | None = Field(
+        default=None, description="Whether production meets new entities (the default) or re-scores known ones."
+    )
+
+    @model_validator(mode="after")
+    def _has_keys(self) -> Self:
+        if not self.keys or len(set(self.keys)) < len(self.keys):
+            raise ValueError("`keys` needs at least one column, each named once")
+        return self
+
+
+class Period(Model):
+    """A stretch of time, as offsets from the prediction point."""
+
+    start: Offset | None = Field(default=None, alias="from", description="Where it begins.")
+    to: Offset | None = Field(default=None, description="Where it ends.")
+
+    @model_validator(mode="after")
+    def _runs_forwards(self) -> Self:
+        if self.start is not None and self.to is not None and self.to.minus(self.start).longest < 0:
+            raise ValueError(f"the window runs backwards, from {self.start} to {self.to}")
+        return self
+
+
+class Window(Period):
+    """The events that a column looks at. By default: from the beginning to the prediction point."""
+
+    to: Offset = Field(default=ZERO, description="Where it ends.")
+    closed: Literal["left", "right", "both", "none"] = Field(default="left", description="The ends that it includes.")
+    as_of: bool = Field(default=False, description="Only events readable at the prediction point were used.")
+
+
+class Label(Model):
+    """What the model predicts."""
+
+    column: Name
+    maturation: Length | None = Field(
+        default=None, description="How long after the prediction point the label is final."
+    )
+    available_at: StampOrName | None = Field(default=None, description="When each row's label was known.")
+    window: Period | None = Field(default=None, description="The period it describes; by default t0 to maturation.")
+    observed_until: Annotated[Moment | Stamp, ParsedOr(A_MOMENT, Stamp)] | None = Field(
+        default=None, description="When the outcomes were extracted."
+    )
+
+    @property
+    def takes(self) -> Duration | None:
+        """The maturation, or else the end of the label's period: it cannot be final sooner."""
+        return self.window.to if self.maturation is None and self.window else self.maturation
+
+
+class Source(Model):
+    """An event table that features aggregate."""
+
+    time: Name = Field(description="The column that says when each event happened.")
+    data: DataOrPath | None = None
+    delay: Length | None = Field(default=None, description="How long an event takes to become readable.")
+    available_at: StampOrName | None = Field(default=None, description="When each event arrived.")
+    owner: Name | None = None
+    description: str | None = None
+
+
+class Aggregate(Model):
+    """A statistic of other rows or of a source's events."""
+
+    function: Function | None = Field(default=None, description="Without it, only the timing is checked.")
+    of: Name | None = Field(default=None, description="The column that is aggregated.")
+    by: Annotated[dict[str, Name], Shorthand(_paired_keys, NAME, {"type": "array", "items": NAME})] = Field(
+        default={}, description="Keys, or a mapping of the table's names to the source's."
+    )
+    source: Name | None = Field(default=None, description="An entry of `sources`; by default the table's own rows.")
+    where: dict[str, Cells] = Field(default={}, description="Only events with these values count.")
+
+    @model_validator(mode="after")
+    def _has_input(self) -> Self:
+        if self.of is None and self.function not in (None, "count"):
+            raise ValueError(f"`{self.function}` needs `of`, the column to aggregate")
+        return self
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The events' columns whose values decide the result."""
+        return (*([] if self.of is None else [self.of]), *self.where)
+
+
+class Column(Model):
+    """When a column is available, or how it was made."""
+
+    available_at: AvailableAt | None = Field(default=None, description="When the stored value was last written.")
+    owner: Name | None = Field(default=None, description="Who can answer for the column.")
+    description: str | None = None
+    role: Literal["feature", "ignore"] | None = Field(default=None, description="Whether the model gets the column.")
+    derived_from: Names = Field(default=(), description="The columns of the same row that it is computed from.")
+    aggregate: Aggregate | None = None
+    window: Window | None = None
+    fitted_on: FittedOn | None = Field(default=None, description="The rows that its statistic was learned from.")
+
+    @property
+    def says_how_made(self) -> bool:
+        return bool(self.derived_from or self.aggregate or self.window or self.fitted_on)
+
+
+class Step(Model):
+    """A preprocessing step that learns from rows."""
+
+    step: str = Field(description="Such as impute, scale, encode, select or resample.")
+    columns: Names = Field(default=(), description="Names and patterns; by default every feature.")
+    fitted_on: FittedOn
+
+
+class RuleSetting(Model):
+    """A rule's severity, and any of its thresholds."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[float, Field(allow_inf_nan=False, ge=0)]] = Field(init=False)
+
+    severity: Annotated[
+        Literal["error", "warning", "info", "off"] | None,
+        # YAML 1.1 writers save a bare `off` as false.
+        Shorthand(lambda value: "off" if value == "false" else value, {"const": False}),
+    ] = None
+
+
+class Waiver(Model):
+    """An accepted finding."""
+
+    rule: str
+    reason: str = Field(pattern=r"\S", description="Why it is accepted.")
+    column: Name | None = Field(default=None, description="A name or pattern; by default any finding of the rule.")
+    until: date | None = Field(default=None, description="The last day on which it waives.")
+    max_rows: int | None = Field(default=None, ge=0, description="The most rows that it waives.")
+
+
+class Include(Model):
+    """A file of columns and sources that specs share."""
+
+    version: Annotated[int, Parsed(_parse_version, "1", {"const": 1})] = 1
+    owner: Name | None = Field(default=None, description="Who answers for the columns that name no owner.")
+    include: Names = Field(default=(), description="Files of further columns and sources, relative to this file.")
+    sources: Annotated[dict[str, Source], OPTIONAL] = {}
+    columns: Annotated[dict[str, Annotated[Column, OPTIONAL]], OPTIONAL] = Field(
+        default={}, description="Names and * patterns."
+    )
+
+
+class SpecFile(Include):
+    """A datalint spec: when each column of a dataset is known, relative to the prediction."""
+
+    version: Annotated[int, Parsed(_parse_version, "1", {"const": 1})]
+    name: Name | None = None
+    description: str | None = None
+    data: DataOrPath | None = Field(
+        default=None, description="The table. Without it, only the declarations are linted."
+    )
+    prediction_point: Annotated[PredictionPoint, text_means("column")] | None = None
+    entities: tuple[Annotated[Entity, text_means("keys")], ...] = ()
+    label: Annotated[Label, text_means("column")]
+    split: Split | None = None
+    preprocessing: tuple[Step, ...] = ()
+    rules: Annotated[
+        dict[str, Annotated[RuleSetting, text_means("severity", {"enum": [*_LEVELS, False]})]], OPTIONAL
+    ] = {}
+    waivers: Annotated[tuple[Waiver, ...], Shorthand(lambda value: value or (), {"type": "null"})] = ()

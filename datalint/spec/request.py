@@ -1,0 +1,21 @@
+"""What a caller asks for beside the spec."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+
+class Request(NamedTuple):
+    """The options of one run, from the command line or from Python."""
+
+    read_data: bool = True
+    data_root: str | None = None
+    """The folder or URL that data paths are relative to, in place of the spec's folder."""
+    data: Any = None
+    """A frame or a path, or a mapping of set names to them, in place of the spec's `data`."""
+    cv: Any = None
+    features: Sequence[str] | None = None
+    engine: str | None = None
+    show_values: bool = False
+    select: frozenset[str] = frozenset()
+    """The only rules to run; empty means all."""
+    ignore: frozenset[str] = frozenset()

@@ -1,0 +1,135 @@
+"""A spec with its includes read: what it names, and which columns are features."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from datalint.document import Document, Key
+from datalint.findings import Span
+from datalint.spec.columns import Columns, Declaration
+from datalint.spec.data import Data
+from datalint.spec.models import Source, SpecFile, Stamp
+
+
+class DeclaredSource(NamedTuple):
+    """An entry of `sources`. Its paths are relative to `folder`, that of the file which declares it."""
+
+    name: str
+    source: Source
+    document: Document
+    folder: Path
+
+    def locate(self, *key: str) -> Span:
+        return self.document.locate(("sources", self.name, *key), name=not key)
+
+
+class Spec:
+    """A valid spec. `model` holds the top file as written; `columns` and `sources` take in the includes."""
+
+    def __init__(
+        self,
+        model: SpecFile,
+        documents: Mapping[Path, Document],
+        columns: Columns,
+        sources: Mapping[str, DeclaredSource],
+        *,
+        include_lines: Mapping[str, int],
+        on_disk: bool,
+    ) -> None:
+        self.model, self.documents, self.columns, self.sources = model, documents, columns, sources
+        self.path, self.document = next(iter(documents.items()))
+        self.on_disk, self._include_lines = on_disk, include_lines
+        self.file = self.document.file
+        self.label = model.label.column
+
+    def locate(self, *key: str | int) -> Span:
+        return self.document.locate(key)
+
+    def line_leading_to(self, span: Span) -> int:
+        """The span's own line or, for a span in an included file, the line of the spec that includes it."""
+        return self._include_lines.get(span.file, span.line)
+
+    def declaration(self, name: str) -> Declaration:
+        return self.columns.declaration(name, patterns=name != self.label)
+
+    def owner(self, name: str) -> str | None:
+        return self.declaration(name).owner or self.model.owner
+
+    @property
+    def tables(self) -> list[tuple[Data, Key]]:
+        """Each distinct place that rows are read from, with the key that names it."""
+        shared, split = self.model.data, self.model.split
+        sets = [one for fold in split.declared_sets() for one in fold] if split else []
+        found: list[tuple[Data, Key]] = [
+            (one.selection.data.with_defaults(shared), (*one.key, "data")) for one in sets if one.selection.data
+        ]
+        if shared and shared.place is not None and (not sets or len(found) < len(sets)):
+            found.insert(0, (shared, ("data",)))
+        return [(data, key) for index, (data, key) in enumerate(found) if all(data != d for d, _ in found[:index])]
+
+    @property
+    def prediction_words(self) -> str:
+        point = self.model.prediction_point
+        if point is None:
+            return "no prediction point is declared"
+        steps = f", which counts steps of {point.unit.words()}" if point.unit else ""
+        return f"each prediction is made {point.offset.relative_to(f'`{point.column}`')}{steps}"
+
+    @cached_property
+    def structural(self) -> dict[str, Key]:
+        """The columns that describe the problem rather than the rows: label, time, keys, split and label stamps."""
+        return dict(reversed(list(self._structural())))
+
+    def _structural(self) -> Iterator[tuple[str, Key]]:
+        model = self.model
+        yield self.label, ("label", "column")
+        if model.prediction_point:
+            yield model.prediction_point.column, ("prediction_point", "column")
+        for index, entity in enumerate(model.entities):
+            yield from ((key, ("entities", index, "keys", place)) for place, key in enumerate(entity.keys))
+        if split := model.split:
+            for key, column in (("column", split.column), ("fold_column", split.fold_column)):
+                if column is not None:
+                    yield column, ("split", key)
+            yield from ((column, ("split", "by", place)) for place, column in enumerate(split.by))
+        for key, stamp in (("available_at", model.label.available_at), ("observed_until", model.label.observed_until)):
+            if isinstance(stamp, Stamp):
+                yield stamp.column, ("label", key, "column")
+
+    @cached_property
+    def stamps(self) -> tuple[Stamp, ...]:
+        """Every per-row stamp under `columns`."""
+        given = (entry.column.available_at for entry in self.columns.entries)
+        return tuple(dict.fromkeys(stamp for stamp in given if isinstance(stamp, Stamp)))
+
+    @cached_property
+    def stamp_columns(self) -> frozenset[str]:
+        return frozenset(stamp.column for stamp in self.stamps)
+
+    def features(self, columns: Iterable[str] | None = None) -> tuple[str, ...]:
+        """The features among a table's `columns`. With no table: among the spec's names, a pattern standing for all
+        that it matches."""
+        return tuple(filter(self._is_feature, self.columns.names if columns is None else columns))
+
+    def _is_feature(self, name: str) -> bool:
+        if name in self.structural or name in self.stamp_columns:
+            return self.columns.declaration(name, patterns=False).column.role == "feature"
+        return self.declaration(name).column.role != "ignore"
+
+    def inputs(self, name: str) -> tuple[str, ...]:
+        """The table's columns that `name` is made from directly."""
+        column = self.declaration(name).column
+        aggregate = column.aggregate
+        if aggregate is None:
+            return column.derived_from
+        return (*column.derived_from, *aggregate.by, *(aggregate.reads if aggregate.source is None else ()))
+
+    def lineage(self, name: str) -> list[str]:
+        """`name`, and every column that it is made from through any depth."""
+        found, seen = [name], {name}
+        for column in found:
+            fresh = [source for source in self.inputs(column) if source not in seen]
+            seen.update(fresh)
+            found += fresh
+        return found

@@ -1,0 +1,118 @@
+"""The kinds of value that a spec's keys take: how each is read from text, and how editors are told of it."""
+
+import math
+from collections.abc import Callable
+from datetime import datetime, time
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+from datalint.spec.durations import Duration, parse_duration
+
+Json = dict[str, Any]
+Moment = datetime | float
+"""A point in time, or a number on a numeric time axis."""
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Parsed:
+    """Annotates a value that `parse` reads from one scalar."""
+
+    def __init__(self, parse: Callable[[str], Any], expected: str, schema: Json) -> None:
+        self.parse, self.expected, self.schema = parse, expected, schema
+
+    def read(self, value: Any) -> Any:
+        if not isinstance(value, str):
+            raise ValueError(f"expected {self.expected}")
+        return self.parse(value)
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.read)
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Json:
+        return dict(self.schema)
+
+
+class ParsedOr:
+    """Annotates a value that is one scalar, read as `parsed` says, or else a mapping for `model`."""
+
+    def __init__(self, parsed: Parsed, model: type[Model]) -> None:
+        self.parsed, self.model = parsed, model
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_wrap_validator_function(
+            lambda value, as_model: as_model(value) if isinstance(value, dict) else self.parsed.read(value),
+            handler.generate_schema(self.model),
+        )
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Json:
+        return {"anyOf": [dict(self.parsed.schema), handler(schema)]}
+
+
+class Shorthand:
+    """Annotates a value with shorter spellings, which `expand` turns into the full one."""
+
+    def __init__(self, expand: Callable[[Any], Any], *schemas: Json) -> None:
+        self.expand, self.schemas = expand, schemas
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(self.expand, handler(source))
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> Json:
+        return {"anyOf": [*map(dict, self.schemas), handler(schema)]}
+
+
+def text_means(key: str, schema: Json | None = None) -> Shorthand:
+    """A lone scalar stands for the mapping `{key: scalar}`."""
+    return Shorthand(lambda value: {key: value} if isinstance(value, str) else value, schema or NAME)
+
+
+def parse_moment(text: str) -> Moment:
+    try:
+        number = float(text)
+    except ValueError:
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError as error:
+            reason = "" if "isoformat" in str(error) else f" ({error})"
+            raise ValueError(f"`{text}` is not a time{reason}; write 2026-04-01 or 2026-04-01T09:30:00Z") from None
+    if not math.isfinite(number):
+        raise ValueError(f"`{text}` is not a finite number")
+    return number
+
+
+def moment_words(moment: Moment) -> str:
+    """A moment as a spec would spell it: the date alone at midnight."""
+    if not isinstance(moment, datetime):
+        return f"{moment:.15g}"
+    return moment.date().isoformat() if moment.time() == time() else moment.isoformat()
+
+
+def _parse_length(text: str) -> Duration:
+    if (duration := parse_duration(text)).longest < 0:
+        raise ValueError(f"`{text}` is negative, but this is a length of time")
+    return duration
+
+
+NAME: Json = {"type": ["string", "number"]}
+SCALAR: Json = {"type": ["string", "number", "boolean", "null"]}
+DURATION: Json = {
+    "anyOf": [{"type": "string", "pattern": r"^\s*[-+]?\s*(0|[Pp][0-9Tt].*|[0-9.]+ *[A-Za-z].*)$"}, {"const": 0}],
+    "examples": ["0d", "-7d", "36h", "3mo"],
+}
+A_MOMENT = Parsed(parse_moment, "a time, such as 2026-04-01", {"type": ["string", "number"]})
+OPTIONAL = Shorthand(lambda value: {} if value is None else value, {"type": "null"})
+"""A key with nothing after it is an empty mapping."""
+
+Name = Annotated[str, Parsed(str, "a name", NAME)]
+Names = Annotated[tuple[Name, ...], Shorthand(lambda value: [value] if isinstance(value, str) else value, NAME)]
+Cell = Annotated[str | None, Shorthand(lambda value: value, SCALAR)]
+"""A value to look for in a column. It is compared in that column's own type."""
+Cells = Annotated[tuple[Cell, ...], Shorthand(lambda value: value if isinstance(value, list) else [value], SCALAR)]
+Offset = Annotated[Duration, Parsed(parse_duration, "a duration, such as -7d", DURATION)]
+Length = Annotated[Duration, Parsed(_parse_length, "a duration, such as 30d", DURATION)]
+Time = Annotated[Moment, A_MOMENT]
