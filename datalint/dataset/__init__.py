@@ -1,0 +1,1 @@
+"""The rows: reading them, their times, and which side of the split each is on."""

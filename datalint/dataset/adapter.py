@@ -1,0 +1,45 @@
+"""What an engine supplies beyond Narwhals, in which every pass over all rows is written."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+import polars as pl
+
+from datalint.dataset.table import Frame, Origin, Table, Wanted
+from datalint.spec.durations import Duration
+
+
+class Adapter(Protocol):
+    def read(self, origins: Sequence[Origin], wanted: Wanted) -> Table:
+        """Stack the origins, and number their rows."""
+
+    def collect(self, frame: Frame) -> pl.DataFrame:
+        """Run a query whose result is small: aggregates, or a bounded sample."""
+
+    def keep(self, frame: Frame) -> Frame:
+        """Run a query once, for a result that several others read."""
+
+    def lift(self, rows: pl.DataFrame) -> Frame:
+        """A small table, ready to be joined to the engine's own."""
+
+    def with_instant(self, frame: Frame, name: str, field: str, zone: str | None, shifts: Sequence[Duration]) -> Frame:
+        """Add a date or datetime field as microseconds since 1970, after each shift in turn.
+
+        `zone` gives the calendar, and the meaning of a time that carries no zone.
+        """
+
+    def with_draw(self, frame: Frame, name: str, fields: Sequence[str], seed: int = 0) -> Frame:
+        """Add a number in [0, 1) that looks random, and is equal where `fields` are. Samples are drawn with it."""
+
+    def repeated(self, frame: Frame, *groups: Sequence[str]) -> Frame | None:
+        """The rows that equal another in all fields of any group, null equalling null; None if there are none.
+
+        This goes by hashes, so a few other rows may come along.
+        """
+
+
+def adapter_for(engine: str | None, frames: Iterable[Any] = ()) -> Adapter:
+    """The named engine, or else the one that the frames belong to."""
+    from datalint.dataset.polars_adapter import PolarsAdapter
+
+    return PolarsAdapter()

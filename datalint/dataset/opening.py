@@ -1,0 +1,149 @@
+"""From a spec and its data to a `Dataset`."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import narwhals as nw
+
+from datalint import prose
+from datalint.dataset import splitting
+from datalint.dataset.adapter import Adapter, adapter_for
+from datalint.dataset.origins import source_origin, source_wanted, table_origins, table_wanted
+from datalint.dataset.rows import Dataset, count, measure
+from datalint.dataset.sides import HELD_OUT, TRAIN, Side, either
+from datalint.dataset.table import Frame, Table
+from datalint.dataset.times import LABEL_KNOWN, T0, Times, with_times
+from datalint.findings import CannotCheck, Problem
+from datalint.spec.request import Request
+from datalint.spec.resolved import Spec
+from datalint.spec.splits import is_trained_on, set_title
+
+
+def open_dataset(spec: Spec, request: Request) -> Dataset:
+    """Read the data, and refuse it where a clean result would mean nothing."""
+    origins = table_origins(spec, request)
+    adapter = adapter_for(request.engine, [origin.frame for origin in origins if origin.frame is not None])
+    table = adapter.read(origins, table_wanted(spec))
+    frame, times = with_times(spec, table, adapter)
+    frame, drafts = _drafted(spec, request, table, adapter, frame, times)
+
+    fields = [[f"side{number}_{place}" for place in range(len(sets))] for number, sets in enumerate(drafts)]
+    members = {
+        f: d.member for names, sets in zip(fields, drafts, strict=True) for f, d in zip(names, sets, strict=True)
+    }
+    if drafts:
+        frame = frame.with_columns(member.fill_null(False).alias(field) for field, member in members.items())
+        last = [
+            (nw.col(f), is_trained_on(d.name, first=f == fields[-1][0]))
+            for f, d in zip(fields[-1], drafts[-1], strict=True)
+        ]
+        train = either(member for member, trained in last[:-1] if trained)
+        frame = frame.with_columns(train.alias(TRAIN), (either(member for member, _ in last) & ~train).alias(HELD_OUT))
+
+    label = spec.label if spec.label in table else None
+    facts = _profile(table, adapter, frame, times, label, list(members))
+    folds = tuple(
+        tuple(
+            Side(draft.name, draft.fold, field, draft.key, *(facts.get((field, fact)) for fact in _SIDE_FACTS))  # type: ignore[arg-type]
+            for field, draft in zip(names, sets, strict=True)
+        )
+        for names, sets in zip(fields, drafts, strict=True)
+    )
+
+    @cache
+    def source(name: str) -> Table | None:
+        origin = source_origin(spec, name, request)
+        return origin and adapter.read([origin], source_wanted(spec, name))
+
+    dataset = Dataset(
+        adapter=adapter,
+        table=table,
+        frame=frame,
+        features=_features(spec, table, request.features),
+        keys=tuple(entity.keys for entity in spec.model.entities if all(key in table for key in entity.keys)),
+        label=label,
+        times=times,
+        folds=folds,
+        rows=facts["rows"],
+        untimed=facts.get("untimed") or 0,
+        source=source,
+        show_values=request.show_values,
+    )
+    _refuse_if_hollow(spec, dataset, facts["labelled"])
+    return dataset
+
+
+def _drafted(
+    spec: Spec, request: Request, table: Table, adapter: Adapter, frame: Frame, times: Times
+) -> tuple[Frame, splitting.Folds]:
+    """Named frames and a splitter replace the spec's split; given both, the splitter divides the first set."""
+    named = splitting.named_sets(list(map(str, request.data))) if isinstance(request.data, Mapping) else []
+    folds = [named] if len(named) > 1 else []
+    if request.cv is not None:
+        within = frame.filter(named[0].member) if named else frame
+        frame, inner = splitting.splitter_folds(request.cv, spec, table, adapter, frame, within)
+        return frame, inner + folds
+    if folds:
+        return frame, folds
+    if request.data is not None and len(spec.tables) > 1:
+        raise CannotCheck("the spec's sets are separate files, so `data` must be a mapping of set names to frames")
+    return frame, splitting.declared_folds(spec, table, adapter, frame, times.clock)
+
+
+_SIDE_FACTS = ("rows", "labelled", "first", "last", "last_label_known")
+
+
+def _profile(
+    table: Table, adapter: Adapter, frame: Frame, times: Times, label: str | None, sides: Sequence[str]
+) -> dict[Any, Any]:
+    """Sizes and time bounds, overall and for each side, in one pass."""
+    labelled = nw.lit(True) if label is None else ~table.col(label).is_null()
+    asked: dict[Any, nw.Expr] = {"rows": nw.len(), "labelled": nw.len() if label is None else count(labelled)}
+    if T0 in times.present:
+        asked["untimed"] = count(nw.col(T0).is_null())
+    for field in sides:
+        member = nw.col(field)
+        asked[field, "rows"], asked[field, "labelled"] = count(member), count(member & labelled)
+        if T0 in times.present:
+            t0 = nw.when(member).then(nw.col(T0))
+            asked[field, "first"], asked[field, "last"] = t0.min(), t0.max()
+        if LABEL_KNOWN in times.present:
+            asked[field, "last_label_known"] = nw.when(member & labelled).then(nw.col(LABEL_KNOWN)).max()
+    return measure(adapter, frame, asked)
+
+
+def _features(spec: Spec, table: Table, given: Sequence[str] | None) -> tuple[str, ...]:
+    if given is None:
+        return spec.features(table.fields)
+    if absent := [name for name in given if name not in table]:
+        hint = prose.suggestion(absent[0], table.fields)
+        raise CannotCheck(f"`features` names {prose.named(absent)}, which the data lacks{hint}")
+    return tuple(dict.fromkeys(given))
+
+
+def _refuse_if_hollow(spec: Spec, dataset: Dataset, labelled: int) -> None:
+    def refuse(message: str, *key: str | int) -> None:
+        raise CannotCheck(Problem(message, spec.locate(*key)))
+
+    if not dataset.rows:
+        refuse(
+            f"{prose.listed(dataset.table.files)} {prose.agreeing(dataset.table.files, 'has', 'have')} no rows", "data"
+        )
+    if not labelled:
+        refuse(f"the label `{spec.label}` is null on every row", "label", "column")
+    if dataset.untimed == dataset.rows:
+        refuse(f"the prediction point `{dataset.clock.anchor}` is null on every row", "prediction_point")
+    for sides in dataset.folds:
+        for side in sides:
+            if not side.rows:
+                refuse(f"the set {set_title(f'`{side.name}`', side.fold)} is empty{_extent(dataset, side)}", *side.key)
+        if not sides[0].labelled:
+            refuse(f"the label `{spec.label}` is null on every row of {sides[0].title}", *sides[0].key)
+
+
+def _extent(dataset: Dataset, side: Side) -> str:
+    if T0 not in dataset.times.present or len(side.key) < 3:
+        return ""
+    bounds = dataset.measure({"first": nw.col(T0).min(), "last": nw.col(T0).max()})
+    return f"; the prediction points run from {' to '.join(map(dataset.clock.words, bounds.values()))}"

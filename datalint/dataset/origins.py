@@ -1,0 +1,64 @@
+"""Where a spec's tables are, and what it says of their columns before they are read."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from datalint.dataset.table import Origin, Wanted
+from datalint.findings import CannotCheck
+from datalint.spec.columns import is_pattern
+from datalint.spec.data import Data
+from datalint.spec.models import Stamp
+from datalint.spec.request import Request
+from datalint.spec.resolved import Spec
+
+
+def table_origins(spec: Spec, request: Request) -> list[Origin]:
+    if request.data is None:
+        return [Origin(data, request.data_root or spec.path.parent, spec.locate(*key)) for data, key in spec.tables]
+    options = Data().with_defaults(spec.model.data)
+    frames = request.data if isinstance(request.data, Mapping) else {"data": request.data}
+    if not frames:
+        raise CannotCheck("`data` is an empty mapping")
+    return [
+        Origin(options.model_copy(update={"path": str(frame)}))
+        if isinstance(frame, str | Path)
+        else Origin(options, frame=frame, name=f"<{name}>")
+        for name, frame in frames.items()
+    ]
+
+
+def source_origin(spec: Spec, name: str, request: Request) -> Origin | None:
+    declared = spec.sources[name]
+    data = declared.source.data
+    if data is None or data.place is None:
+        return None
+    if data.timezone is None:
+        zones = [shared.timezone for shared in (spec.model.data, *(data for data, _ in spec.tables)) if shared]
+        data = data.model_copy(update={"timezone": next(filter(None, zones), None)})
+    return Origin(data, request.data_root or declared.folder, declared.locate("data"))
+
+
+def table_wanted(spec: Spec) -> Wanted:
+    model = spec.model
+    aggregates = [entry.column.aggregate for entry in spec.columns.entries if entry.column.aggregate]
+    stamps = (model.prediction_point, model.label.available_at, model.label.observed_until, *spec.stamps)
+    keys = {key for entity in model.entities for key in entity.keys}
+    keys.update(model.split.by if model.split else (), *(aggregate.by for aggregate in aggregates))
+    names = {*spec.structural, *(name for name in spec.columns.names if not is_pattern(name))}
+    return _wanted(spec, names, keys, {stamp.column for stamp in stamps if isinstance(stamp, Stamp)})
+
+
+def source_wanted(spec: Spec, name: str) -> Wanted:
+    source = spec.sources[name].source
+    aggregates = [
+        e.column.aggregate for e in spec.columns.entries if e.column.aggregate and e.column.aggregate.source == name
+    ]
+    times = {source.time, *([source.available_at.column] if source.available_at else [])}
+    keys = {key for aggregate in aggregates for key in aggregate.by.values()}
+    return _wanted(spec, {read for aggregate in aggregates for read in aggregate.reads}, keys, times)
+
+
+def _wanted(spec: Spec, names: set[str], keys: set[str], times: set[str]) -> Wanted:
+    point = spec.model.prediction_point
+    axis = "numbers" if point and point.unit else "times"
+    return Wanted(frozenset(names | keys | times), frozenset(keys - times), **{axis: frozenset(times)})

@@ -1,0 +1,106 @@
+"""A spec's rows, and the passes over them that rules share."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import narwhals as nw
+import polars as pl
+
+from datalint.dataset.adapter import Adapter
+from datalint.dataset.clock import Clock
+from datalint.dataset.sides import Boundary, Side, boundaries_of
+from datalint.dataset.table import ROW, Frame, Table
+from datalint.dataset.times import Times
+from datalint.findings import Example
+
+K = TypeVar("K", bound=Hashable)
+MOST_EXAMPLES = 5
+HEAD_CELLS = 200_000
+
+
+def count(test: nw.Expr) -> nw.Expr:
+    """The rows on which `test` is true. Spark does not add booleans."""
+    return test.cast(nw.Int64).sum()
+
+
+def measure(adapter: Adapter, frame: Frame, aggregates: Mapping[K, nw.Expr]) -> dict[K, Any]:
+    """Evaluate all the aggregates in one pass."""
+    if not aggregates:
+        return {}
+    query = frame.select(expr.alias(f"m{index}") for index, expr in enumerate(aggregates.values()))
+    return dict(zip(aggregates, adapter.collect(query).row(0), strict=True))
+
+
+class Tally(NamedTuple):
+    rows: int
+    examples: tuple[Example, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`frame` is the table with its times (see `times`) and the members of each side (see `sides`) added."""
+
+    adapter: Adapter
+    table: Table
+    frame: Frame
+    features: tuple[str, ...]
+    keys: tuple[tuple[str, ...], ...]
+    """The keys of each declared entity that the table has."""
+    label: str | None
+    """None where the table lacks the label."""
+    times: Times
+    folds: tuple[tuple[Side, ...], ...]
+    """The sets of each fold, in order. A plain split is one fold; a planned one has none."""
+    rows: int
+    untimed: int
+    """Rows whose prediction point is null."""
+    source: Callable[[str], Table | None]
+    """Reads an entry of `sources`, once; None where it has no data."""
+    show_values: bool = False
+
+    @cached_property
+    def boundaries(self) -> tuple[Boundary, ...]:
+        return boundaries_of(self.folds)
+
+    @property
+    def clock(self) -> Clock:
+        assert self.times.clock, "only rules that need `time` may ask for the clock"
+        return self.times.clock
+
+    @cached_property
+    def head(self) -> pl.DataFrame:
+        """The first rows, which cost next to nothing. They may guide the order of work, never a verdict."""
+        return self.collect(self.table.frame.head(min(max(HEAD_CELLS // len(self.table.fields), 1_000), 5_000)))
+
+    def col(self, name: str) -> nw.Expr:
+        return self.table.col(name)
+
+    def fields(self, names: Iterable[str]) -> list[str]:
+        return [self.table.fields[name] for name in names]
+
+    def collect(self, frame: Frame) -> pl.DataFrame:
+        return self.adapter.collect(frame)
+
+    def measure(self, aggregates: Mapping[K, nw.Expr], frame: Frame | None = None) -> dict[K, Any]:
+        return measure(self.adapter, self.frame if frame is None else frame, aggregates)
+
+    def tally(self, test: nw.Expr, frame: Frame | None = None, show: Sequence[str] = ()) -> Tally:
+        """Count the rows on which `test` is true, and name the first few."""
+        marked = (self.frame if frame is None else frame).with_columns(test.alias("hit"))
+        hits = self.adapter.keep(marked.filter(nw.col("hit")).select(ROW))
+        first = self.collect(hits.top_k(MOST_EXAMPLES, by=ROW, reverse=True))[ROW].sort().to_list()
+        rows = len(first) if len(first) < MOST_EXAMPLES else self.measure({0: nw.len()}, hits)[0]
+        return Tally(rows, self.examples(first, show))
+
+    def examples(self, rows: Sequence[int], show: Sequence[str] = ()) -> tuple[Example, ...]:
+        """Rows as a finding cites them. The cells of `show` come along only where the user asked for values."""
+        names = [name for name in dict.fromkeys(show) if name in self.table] if self.show_values else []
+        if not (names and rows):
+            return tuple(map(self.table.example, rows))
+        cells = self.collect(self.table.frame.filter(nw.col(ROW).is_in(rows)).select(ROW, *self.fields(names)))
+        values = {row: [None if cell is None else str(cell) for cell in rest] for row, *rest in cells.rows()}
+        return tuple(
+            self.table.example(row)._replace(values=dict(zip(names, values[row], strict=True))) for row in rows
+        )

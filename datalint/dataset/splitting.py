@@ -1,0 +1,184 @@
+"""The sets of each fold, from a split as a spec declares it, from named frames or from a splitter."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from datalint import prose
+from datalint.dataset.adapter import Adapter
+from datalint.dataset.clock import Clock
+from datalint.dataset.sides import Draft, either
+from datalint.dataset.table import ORIGIN, ROW, Frame, Table
+from datalint.dataset.times import T0
+from datalint.findings import CannotCheck, Problem
+from datalint.spec.resolved import Spec
+from datalint.spec.splits import USUAL_NAMES, DeclaredSet, Split, in_order, usual_name
+
+Folds = list[list[Draft]]
+MOST_FOLDS = 500
+SHOWN_FROM_ROWS = 30
+"""A level that fewer rows share might identify someone, so messages leave it out."""
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def spells(cell: str | None, value: object) -> bool:
+    """Whether a value typed in a spec is this value of a split column."""
+    if cell is None or value is None:
+        return cell is value
+    typed, text = cell.strip().casefold(), str(value).strip().casefold()
+    if {typed, text} & {"true", "false"}:
+        return _TRUTHS.get(typed, typed) == _TRUTHS.get(text, text)
+    if isinstance(value, str | date):
+        return typed == text
+    try:
+        return float(typed) == float(text)
+    except ValueError:
+        return False
+
+
+class _Levels:
+    """The distinct values of a split column."""
+
+    def __init__(self, spec: Spec, split: Split, table: Table, adapter: Adapter, frame: Frame, key: str) -> None:
+        self.name: str = getattr(split, key)
+        self.span, self.column = spec.locate("split", key), table.col(self.name)
+        if table.dtype(self.name).is_nested():
+            raise self.refusal(f"`{self.name}` holds nested values, which cannot name a set")
+        timed = key == "fold_column" and T0 in frame.collect_schema()
+        start = nw.col(T0).min() if timed else nw.len()
+        levels = frame.group_by(table.fields[self.name]).agg(nw.len().alias("rows"), start.alias("start"))
+        found = adapter.collect(levels.head(MOST_FOLDS + 1))
+        if found.height > MOST_FOLDS:
+            raise self.refusal(f"`{self.name}` has more than {MOST_FOLDS} values, the limit for a split column")
+        # Folds that are named rather than numbered have no order but that of their times.
+        by_time = timed and table.dtype(self.name) == nw.String
+        found = found.sort(*(["start"] if by_time else []), table.fields[self.name], nulls_last=True)
+        self.rows: dict[Any, int] = {
+            value: rows for value, rows, _ in found.rows() if not any(spells(cell, value) for cell in split.unused)
+        }
+
+    def among(self, values: Iterable[object]) -> nw.Expr:
+        return either([nw.lit(False), *(self.column.is_null() if v is None else self.column == v for v in values)])
+
+    def spelled(self, cells: Iterable[str | None]) -> list[object]:
+        return [value for value in self.rows if any(spells(cell, value) for cell in cells)]
+
+    def refuse_others(self, claimed: Sequence[object], advice: str) -> None:
+        if others := {value: rows for value, rows in self.rows.items() if value not in claimed}:
+            shown = [
+                "null" if value is None else f"`{value}`"
+                for value, rows in others.items()
+                if value is None or rows >= SHOWN_FROM_ROWS
+            ]
+            if hidden := len(others) - len(shown):
+                shown.append(prose.counted(hidden, "rare value"))
+            raise self.refusal(
+                f"`{self.name}` puts {prose.counted(sum(others.values()), 'row')} in no set ({prose.listed(shown)}); "
+                f"{advice}list values that mark unused rows under `unused`"
+            )
+
+    def refusal(self, message: str) -> CannotCheck:
+        return CannotCheck(Problem(message, self.span))
+
+
+def declared_folds(spec: Spec, table: Table, adapter: Adapter, frame: Frame, clock: Clock | None) -> Folds:
+    """Empty where the split is not made, or rests on a column that the table lacks."""
+    split = spec.model.split
+    if split is None or not split.is_made:
+        return []
+    declared = split.declared_sets()
+    key = "column" if split.fold_column is None else "fold_column"
+    column = getattr(split, key)
+    by_time = any(one.selection.is_period for sets in declared for one in sets)
+    if (column is not None and column not in table) or (by_time and T0 not in frame.collect_schema()):
+        return []
+    levels = None if column is None else _Levels(spec, split, table, adapter, frame, key)
+    if levels and not declared:
+        return [_usual_sets(levels)] if key == "column" else _each_fold_in_turn(levels, split)
+    if levels and all(one.selection.values for sets in declared for one in sets):
+        cells = [cell for sets in declared for one in sets for cell in one.selection.values or ()]
+        levels.refuse_others(levels.spelled(cells), "add them to a set's `values`, or ")
+    return [
+        [
+            Draft(one.name, _member(spec, one, levels, clock), one.key, (one.fold and str(one.fold)) or None)
+            for one in sets
+        ]
+        for sets in declared
+    ]
+
+
+def _member(spec: Spec, one: DeclaredSet, levels: _Levels | None, clock: Clock | None) -> nw.Expr:
+    selection, tests = one.selection, []
+    if len(places := [data for data, _ in spec.tables]) > 1:
+        tests.append(
+            nw.col(ORIGIN) == (places.index(selection.data.with_defaults(spec.model.data)) if selection.data else 0)
+        )
+    if levels and selection.values:
+        tests.append(levels.among(levels.spelled(selection.values)))
+    if clock and selection.start is not None:
+        tests.append(nw.col(T0) >= clock.instant(selection.start, spec.locate(*one.key, "from")))
+    if clock and selection.until is not None:
+        tests.append(nw.col(T0) < clock.instant(selection.until, spec.locate(*one.key, "until")))
+    return nw.all_horizontal(nw.col(ROW) >= 0, *tests, ignore_nulls=False)
+
+
+def _usual_sets(levels: _Levels) -> list[Draft]:
+    values = {name: [value for value in levels.rows if usual_name(str(value)) == name] for name in USUAL_NAMES}
+    levels.refuse_others(
+        [value for claimed in values.values() for value in claimed],
+        "name the sets, as in `sets: {train: {values: [0]}, test: {values: [1]}}`, or ",
+    )
+    names = ["train", *([name for name in ("validation", "test") if values[name]] or ["test"])]
+    return [Draft(name, levels.among(values[name]), ("split", "column")) for name in names]
+
+
+def _each_fold_in_turn(levels: _Levels, split: Split) -> Folds:
+    values = [value for value in levels.rows if value is not None]
+    levels.refuse_others(values, "give each a fold, or ")
+    if len(values) < 2:
+        raise levels.refusal(f"cross-validation needs two folds or more, and `{levels.name}` has {len(values)}")
+    key, folds = ("split", "fold_column"), []
+    for index, value in enumerate(values):
+        if others := values[:index] + ([] if split.strategy == "temporal" else values[index + 1 :]):
+            train = Draft("train", levels.column.is_in(others), key, str(value))
+            folds.append([train, Draft("test", levels.among([value]), key, str(value))])
+    return folds
+
+
+def named_sets(names: Sequence[str]) -> list[Draft]:
+    """One set for each origin."""
+    return [Draft(name, nw.col(ORIGIN) == names.index(name), ("split",)) for name in in_order(names)]
+
+
+def splitter_folds(
+    cv: Any, spec: Spec, table: Table, adapter: Adapter, frame: Frame, within: Frame
+) -> tuple[Frame, Folds]:
+    """The folds that a scikit-learn splitter draws from the rows `within`, in their order."""
+    import numpy as np
+
+    keys = spec.model.entities[0].keys if spec.model.entities else ()
+    if absent := [name for name in (spec.label, *keys) if name not in table]:
+        raise CannotCheck(f"`cv` needs {prose.named(absent)}, which the data lacks")
+    if not hasattr(cv, "split") or isinstance(cv, str):
+        raise CannotCheck("`cv` must be a scikit-learn splitter, such as KFold(5)")
+    label, key_fields = table.fields[spec.label], [table.fields[key] for key in keys]
+    rows = adapter.collect(within.select(*dict.fromkeys([ROW, label, *key_fields]))).sort(ROW)
+    groups = rows.select(pl.struct(key_fields).rank("dense")).to_series().to_numpy() if keys else None
+    flags: dict[str, Any] = {ROW: rows[ROW]}
+    folds: Folds = []
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            for number, halves in enumerate(cv.split(np.zeros((rows.height, 1)), rows[label].to_numpy(), groups), 1):
+                if number > MOST_FOLDS:
+                    raise ValueError(f"it draws more than the limit of {MOST_FOLDS} folds")
+                folds.append([Draft(n, nw.col(f"{n}{number}"), ("split",), str(number)) for n in ("train", "test")])
+                for name, indices in zip(("train", "test"), halves, strict=True):
+                    flags[f"{name}{number}"] = np.bincount(indices, minlength=rows.height) > 0
+    except ValueError as error:
+        raise CannotCheck(f"`cv` could not split the rows: {error}") from error
+    return frame.join(adapter.lift(pl.DataFrame(flags)), on=ROW, how="left"), folds

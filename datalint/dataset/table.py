@@ -1,0 +1,78 @@
+"""A table as an engine has read it, and what a reader is told beforehand."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import narwhals as nw
+
+from datalint.findings import Example, Span
+from datalint.spec.data import Data
+
+Frame = nw.LazyFrame[Any]
+
+ROW = "row"
+"""Int64, distinct on every row: the file's index times ROWS_PER_FILE, plus the row's place in that file from 0."""
+ORIGIN = "origin"
+"""The index of the origin that a row came from."""
+ROWS_PER_FILE = 2**40
+
+
+class Origin(NamedTuple):
+    """One place that rows come from: `data` under `folder`, or else a `frame` passed from Python as `name`."""
+
+    data: Data
+    folder: Path | str = Path()
+    """What a relative path is relative to: a folder, or the URL of one."""
+    span: Span | None = None
+    """Where the spec names it."""
+    frame: Any = None
+    name: str = ""
+
+
+class Wanted(NamedTuple):
+    """What the spec knows of the columns, which settles how text is read."""
+
+    names: frozenset[str] = frozenset()
+    keys: frozenset[str] = frozenset()
+    """Compared exactly: `007` is not `7`."""
+    times: frozenset[str] = frozenset()
+    """Must come out as dates or datetimes."""
+    numbers: frozenset[str] = frozenset()
+    """Must come out as numbers."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of one or more origins, stacked.
+
+    Users' column names never enter a query: `frame` calls them by the plain names in `fields`, and also has ROW and
+    ORIGIN. Each column has one type across origins, categories are text, and NaN is null.
+    """
+
+    frame: Frame
+    fields: Mapping[str, str]
+    files: tuple[str, ...]
+    absent: tuple[frozenset[str], ...]
+    """For each origin, the columns that it lacks and another has. They are null on its rows."""
+    timezone: str | None = None
+    """The stated zone of times that carry none."""
+
+    @cached_property
+    def _schema(self) -> nw.Schema:
+        return self.frame.collect_schema()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.fields
+
+    def col(self, name: str) -> nw.Expr:
+        return nw.col(self.fields[name])
+
+    def dtype(self, name: str) -> nw.dtypes.DType:
+        return self._schema[self.fields[name]]
+
+    def example(self, row: int) -> Example:
+        file, place = divmod(row, ROWS_PER_FILE)
+        return Example(self.files[file], place + 1)

@@ -1,0 +1,73 @@
+"""The moments that a spec speaks of, added to the rows as instants. Queries pay only for those that they read."""
+
+from dataclasses import dataclass, field
+
+import narwhals as nw
+
+from datalint.dataset.adapter import Adapter
+from datalint.dataset.clock import Clock
+from datalint.dataset.table import Frame, Table
+from datalint.spec.durations import ONE_DAY, ZERO
+from datalint.spec.models import Stamp
+from datalint.spec.resolved import Spec
+
+T0 = "t0"
+"""The prediction point, after its offset."""
+LABEL_KNOWN = "label_known"
+"""When the row's label was final: its stamp, or else t0 plus the maturation."""
+OBSERVED = "observed"
+"""When the row's outcome was extracted."""
+
+
+@dataclass
+class Times:
+    """Which moments the rows have. `clock` is None where they have none."""
+
+    clock: Clock | None = None
+    present: set[str] = field(default_factory=set)
+    stamps: dict[Stamp, str] = field(default_factory=dict)
+    day_ends: dict[Stamp, str] = field(default_factory=dict)
+    """For a stamp that is a date alone, while t0 has a time of day: the end of the day that it names."""
+
+
+def with_times(spec: Spec, table: Table, adapter: Adapter) -> tuple[Frame, Times]:
+    frame, point, label = table.frame, spec.model.prediction_point, spec.model.label
+    anchor = next((stamp for stamp in (point, label.available_at) if stamp and stamp.column in table), None)
+    if anchor is None:
+        return frame, Times()
+    span = spec.locate(*spec.structural[anchor.column])
+    clock = Clock.of(adapter, table, anchor.column, point.unit if point else None, span)
+    times, known = Times(clock), []
+
+    if label.available_at and label.available_at.column in table:
+        frame = clock.with_instant(frame, "label_stamp", table, label.available_at.column, label.available_at.offset)
+        known.append("label_stamp")
+    if point and point is anchor:
+        frame = clock.with_instant(frame, T0, table, point.column, point.offset)
+        times.present.add(T0)
+        if label.takes is not None:
+            frame = clock.with_instant(frame, "matured", table, point.column, point.offset, label.takes)
+            known.append("matured")
+        t0_is_a_date = table.dtype(point.column) == nw.Date and not point.offset.micros
+        plain = (Stamp.model_construct(column=stamp.column, offset=ZERO) for stamp in spec.stamps)
+        for index, stamp in enumerate(dict.fromkeys((*spec.stamps, *plain))):
+            if stamp.column in table and stamp.column != point.column:
+                times.stamps[stamp] = f"stamp{index}"
+                frame = clock.with_instant(frame, times.stamps[stamp], table, stamp.column, stamp.offset)
+                if table.dtype(stamp.column) == nw.Date and not t0_is_a_date:
+                    times.day_ends[stamp] = f"day_end{index}"
+                    frame = clock.with_instant(frame, times.day_ends[stamp], table, stamp.column, ONE_DAY, stamp.offset)
+    if known:
+        frame = frame.with_columns(nw.coalesce(*known).alias(LABEL_KNOWN))
+        times.present.add(LABEL_KNOWN)
+
+    observed = label.observed_until
+    if isinstance(observed, Stamp):
+        if observed.column in table:
+            frame = clock.with_instant(frame, OBSERVED, table, observed.column, observed.offset)
+            times.present.add(OBSERVED)
+    elif observed is not None:
+        instant = clock.instant(observed, spec.locate("label", "observed_until"))
+        frame = frame.with_columns(nw.lit(instant, nw.Int64).alias(OBSERVED))
+        times.present.add(OBSERVED)
+    return frame, times
