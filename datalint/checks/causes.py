@@ -1,0 +1,56 @@
+"""Findings about a cause on the timeline, which reaches one feature or many."""
+
+from collections.abc import Sequence
+
+from datalint import prose
+from datalint.checks.context import Context
+from datalint.findings import Finding, Mark, Severity
+from datalint.spec.availability import Cause
+
+
+def split_by_reach(context: Context, cause: Cause, features: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The columns whose own declaration gives the cause, and the features that are made from them."""
+    entry, timeline = context.timeline.entry_name(cause), context.timeline
+    own = [
+        name
+        for name in features
+        if cause._replace(origin=name) in timeline.causes(name)
+        and timeline.entry_name(cause._replace(origin=name)) == entry
+    ]
+    sources = own or [cause.origin]
+    direct = set(sources)
+    return sources, [name for name in features if name not in direct]
+
+
+def cause_finding(
+    context: Context,
+    cause: Cause,
+    features: Sequence[str],
+    predicate: tuple[str, str],
+    *,
+    cost: str,
+    help: str,
+    marks: Sequence[Mark],
+    severity: Severity | None = None,
+) -> Finding:
+    """`predicate` says what is wrong with the columns at the cause's origin: of one, and of several."""
+    sources, derived = split_by_reach(context, cause, features)
+    message = f"{prose.named(sources)} {prose.agreeing(sources, *predicate)}"
+    if derived:
+        message += f"; {prose.named(derived)} {prose.agreeing(derived, 'is', 'are')} made from {prose.agreeing(sources, 'it', 'them')}"
+    links = [context.column_mark(name, "derived_from", note="made from it") for name in derived[:3]]
+    return context.finding(
+        message,
+        cost=cost,
+        help=help,
+        marks=[*marks, *links],
+        columns=features,
+        evidence="spec",
+        severity=severity,
+        owner=context.spec.owner(cause.origin),
+        subject=context.timeline.entry_name(cause),
+    )
+
+
+def cause_mark(context: Context, cause: Cause, note: str, *key: str) -> Mark:
+    return Mark(context.timeline.locate(cause, *key) or context.spec.locate("label"), note)

@@ -1,0 +1,116 @@
+"""What a rule is given, and how it reports."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from datalint.findings import Evidence, Example, Finding, Mark, Severity, Skip, Span
+from datalint.rulebook import Rule
+from datalint.spec.availability import Timeline
+from datalint.spec.resolved import Spec
+
+if TYPE_CHECKING:
+    from datalint.dataset.rows import Dataset
+
+Need = Literal["rows", "label", "time", "sides", "entities"]
+Outcomes = Iterator[Finding | Skip]
+
+
+class Context(NamedTuple):
+    """One rule's view of one spec."""
+
+    rule: Rule
+    spec: Spec
+    timeline: Timeline
+    dataset: "Dataset | None"
+    features: tuple[str, ...]
+    """Every feature. Without data, a pattern stands for all the columns that it will match."""
+    suspects: tuple[str, ...]
+    """The features that no earlier finding has explained."""
+    explained: frozenset[str]
+    """The titles of the boundaries whose fault a rule in `hidden_by` has reported."""
+    measured: Mapping[Hashable, Any]
+    """The values of the rule's own `measures`."""
+
+    @property
+    def data(self) -> "Dataset":
+        assert self.dataset, "only rules that need `rows` may ask for them"
+        return self.dataset
+
+    def threshold(self, name: str) -> float:
+        """The spec's value, or else the rule file's."""
+        value = self.optional_threshold(name)
+        assert value is not None, f"{name} has no default"
+        return value
+
+    def optional_threshold(self, name: str) -> float | None:
+        setting = self.spec.model.rules.get(self.rule.name)
+        return ((setting and setting.model_extra) or {}).get(name, self.rule.thresholds[name].value)
+
+    def lacks(self, *needs: Need) -> str | None:
+        """Why the first unmet need is unmet, or None where all are met. Each need includes the rows."""
+        model, dataset = self.spec.model, self.dataset
+        if not needs:
+            return None
+        if dataset is None:
+            return "no data was read"
+        for need in needs:
+            if need == "label" and dataset.label is None:
+                return "the label is not in the data"
+            if need == "time" and "t0" not in dataset.times.present:
+                point = model.prediction_point
+                return "the prediction point is not in the data" if point else "no prediction point is declared"
+            if need == "entities" and not dataset.keys:
+                return "the entity keys are not in the data" if model.entities else "no entities are declared"
+            if need == "sides" and not dataset.folds:
+                if model.split is None:
+                    return "no split is declared"
+                return (
+                    "a column of the split is not in the data" if model.split.is_made else "the split is only planned"
+                )
+        return None
+
+    def mark(self, *key: str | int, note: str = "") -> Mark:
+        """A place in the spec's own file."""
+        return Mark(self.spec.locate(*key), note)
+
+    def column_mark(self, name: str, *key: str, note: str = "") -> Mark:
+        """A column's declaration, wherever it stands; or, for an undeclared column, the data."""
+        return Mark(self.spec.declaration(name).locate(*key) or self.spec.locate("data"), note)
+
+    def finding(
+        self,
+        message: str,
+        *,
+        cost: str,
+        help: str,
+        marks: Iterable[Mark | tuple[Span | None, str]],
+        columns: Sequence[str] = (),
+        evidence: Evidence = "data",
+        severity: Severity | None = None,
+        rows: int | None = None,
+        examples: Sequence[Example] = (),
+        owner: str | None = None,
+        subject: str | None = None,
+        boundaries: Iterable[str] = (),
+    ) -> Finding:
+        """By default the severity is the rule's, the owner the first column's, and the subject the columns."""
+        return Finding(
+            rule=self.rule.name,
+            severity=severity or self.rule.severity,
+            evidence=evidence,
+            spec=self.spec.file,
+            message=message,
+            cost=cost,
+            help=help,
+            columns=tuple(columns),
+            owner=owner or (self.spec.owner(columns[0]) if columns else self.spec.model.owner),
+            rows=rows,
+            examples=tuple(examples),
+            marks=tuple(Mark(span, note) for span, note in marks if span),
+            subject="\0".join(sorted(columns)) if subject is None else subject,
+            boundaries=tuple(boundaries),
+        )
+
+    def skip(self, reason: str, columns: Sequence[str] = ()) -> Skip:
+        """Say what was not checked: the rule, or with `columns` only those."""
+        return Skip(self.rule.name, self.spec.file, reason, tuple(columns))

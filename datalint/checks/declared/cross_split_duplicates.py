@@ -1,0 +1,125 @@
+"""A held-out row that equals an earlier set's row in every feature."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from datalint import prose
+from datalint.checks.context import Context, Outcomes
+from datalint.checks.splits import planned_split
+from datalint.findings import Severity
+from datalint.screens.chance import poisson_tail
+
+if TYPE_CHECKING:
+    from datalint.checks.twins import Odds, Pairing
+
+NEEDS = ("rows",)
+
+
+def check(context: Context) -> Outcomes:
+    import narwhals as nw
+
+    from datalint.checks import twins
+    from datalint.dataset.row_ids import possible_row_ids, row_ids
+    from datalint.dataset.sides import either
+
+    data, pairings = context.data, _pairings(context)
+    if isinstance(pairings, str):
+        yield context.skip(pairings)
+        return
+    absent = frozenset().union(*data.table.absent)
+    features = [name for name in context.features if name not in absent and name != data.label]
+    # Telling a row id costs a pass, which most tables never need: rows already differ without the likely ones.
+    likely_ids = set(possible_row_ids(data, features))
+    if plain := data.fields(name for name in features if name not in likely_ids):
+        if data.adapter.repeated(data.frame, twins.selective_halves(data, plain)[0]) is None:
+            return
+    ids = set(row_ids(data, features))
+    features = [name for name in features if name not in ids]
+    if not features:
+        yield context.skip("no feature is left to compare once row ids are set aside")
+        return
+    fields = data.fields(features)
+    halves = twins.selective_halves(data, fields)
+    near = data.adapter.repeated(data.frame, *halves) if len(halves) > 1 else data.frame
+    if near is None:
+        return
+    near = data.adapter.keep(near)
+    candidates = data.adapter.repeated(near, fields)
+    if candidates is None:
+        return
+    rows, examples = data.tally(either(pairing.twins(fields) > 0 for pairing in pairings), candidates, show=features)
+    if not rows:
+        return
+    odds = twins.odds_of_twins(data, near, fields, pairings, (data.measure({0: nw.len()}, near)[0], rows))
+    severity, planned = _severity(context, odds), not data.folds
+    expected = max(odds[0].from_neighbours, odds[0].if_independent)
+    compared = "the only feature" if len(features) == 1 else f"all {len(features):,} features"
+    if planned:
+        message = f"{prose.counted(rows, 'row equals', 'rows equal')} another in {compared}, and the planned split can part them"
+    else:
+        message = (
+            f"{prose.counted(rows, 'held-out row equals', 'held-out rows equal')} a row of an earlier set in {compared}"
+        )
+    chance = (
+        f"chance would give about {expected:,.0f} equal pairs of the {odds[0].pairs:,}"
+        if expected >= 1.5
+        else "chance would give hardly any"
+    )
+    yield context.finding(
+        message + {"error": "", "warning": "; chance may not explain them", "info": ", as chance explains"}[severity],
+        cost=(
+            "with features this coarse, different cases look alike, and the score is not inflated"
+            if severity == "info"
+            else "the model is scored on rows that it has already seen"
+        ),
+        help={
+            "error": "remove the copies before splitting, and resample only within the training rows",
+            "warning": f"ask {context.spec.model.owner or 'whoever owns the data'} whether a record can be entered twice; if so, remove the copies before splitting",
+            "info": "nothing to do, unless records can be entered twice",
+        }[severity],
+        marks=[
+            context.mark("split", note=chance if severity != "error" or len(odds) == 1 else "more than chance explains")
+        ],
+        severity=severity,
+        rows=None if planned else rows,
+        examples=examples,
+    )
+
+
+def _pairings(context: Context) -> "list[Pairing] | str":
+    """One for each set that is held out; or why there is none."""
+    import narwhals as nw
+
+    from datalint.checks.twins import Pairing
+    from datalint.dataset.sides import either
+    from datalint.dataset.table import ROW
+    from datalint.dataset.times import T0
+
+    data, plan = context.data, planned_split(context)
+    rescored = (entity.keys for entity in context.spec.model.entities if entity.scoring == "known")
+    known = [] if context.lacks("time") else [data.fields(keys) for keys in rescored if keys in data.keys]
+    if plan is None:
+        return context.lacks("sides") or [
+            Pairing(side.member, either(earlier.member for earlier in sides[:place]), [ROW], known)
+            for sides in data.folds
+            for place, side in enumerate(sides)
+            if place
+        ]
+    if plan.strategy == "temporal" and (reason := context.lacks("time")):
+        return reason
+    if not all(name in data.table for name in plan.by):
+        return "a column of the split is not in the data"
+    everyone = nw.col(ROW) >= 0
+    return [Pairing(everyone, everyone, [T0] if plan.strategy == "temporal" else data.fields(plan.by) or [ROW], known)]
+
+
+def _severity(context: Context, odds: Sequence["Odds"]) -> Severity:
+    def beyond(margin: float) -> bool:
+        level = context.threshold("significance")
+        return any(
+            poisson_tail(one.pairs, max(margin * one.from_neighbours, one.if_independent)) < level for one in odds
+        )
+
+    if beyond(context.threshold("sure_margin")):
+        return "error"
+    return "warning" if beyond(context.threshold("doubt_margin")) else "info"

@@ -1,0 +1,121 @@
+"""An entity that production meets as new is on both sides of the split."""
+
+from collections.abc import Sequence
+
+from datalint import prose
+from datalint.checks.context import Context, Outcomes
+from datalint.checks.splits import folds_at_fault, planned_split
+from datalint.findings import Example, Finding, Mark
+from datalint.spec.splits import Split
+
+
+def check(context: Context) -> Outcomes:
+    entities, plan = context.spec.model.entities, planned_split(context)
+    if not entities:
+        yield context.skip("no entities are declared")
+    for index, entity in enumerate(entities):
+        if entity.scoring == "known":
+            continue
+        if context.dataset and entity.keys not in context.data.keys:
+            yield context.skip("the entity keys are not in the data", entity.keys)
+        elif plan:
+            yield from _planned(context, index, plan)
+        elif reason := context.lacks("sides"):
+            yield context.skip(reason)
+        else:
+            yield from _made(context, index)
+
+
+def _made(context: Context, index: int) -> Outcomes:
+    import narwhals as nw
+
+    from datalint.checks import entities
+    from datalint.dataset.rows import count
+    from datalint.dataset.sides import at_any
+
+    data, keys = context.data, context.spec.model.entities[index].keys
+    crossing = data.adapter.keep(entities.on_both_sides(data, keys))
+    shared = data.measure(
+        {b: count(nw.col(f"has_{b.earlier.field}") & nw.col(f"has_{b.held_out.field}")) for b in data.boundaries},
+        crossing,
+    )
+    faulty = [boundary for boundary in data.boundaries if shared[boundary]]
+    if not faulty:
+        return
+    seen = at_any(faulty, lambda b: b.held_out.member & nw.col(f"has_{b.earlier.field}"))
+    rows, examples = data.tally(seen, data.frame.join(crossing, on=data.fields(keys)), show=keys)
+    number = prose.counted(entities.size_of(data, crossing), "entity", "entities")
+    yield _finding(
+        context,
+        index,
+        f"{prose.counted(rows, 'held-out row belongs', 'held-out rows belong')} to {number} of {prose.named(keys)} that "
+        f"an earlier set has too{folds_at_fault(faulty)}",
+        context.mark(*faulty[0].held_out.key, note="does not keep them apart"),
+        in_time_order=all(
+            b.earlier.last is not None
+            and b.held_out.first is not None
+            and b.earlier.last <= b.held_out.first
+            and b.earlier.first != b.held_out.last
+            for b in faulty
+        ),
+        rows=rows,
+        examples=examples,
+    )
+
+
+def _planned(context: Context, index: int, plan: Split) -> Outcomes:
+    keys, temporal = context.spec.model.entities[index].keys, plan.strategy == "temporal"
+    if plan.by and set(plan.by) <= set(keys):
+        return
+    place = context.mark("split", "by" if plan.by else "strategy", note="does not keep them apart")
+    if context.dataset is None:
+        if plan.by:
+            yield context.skip("no data was read")
+        else:
+            message = f"a {plan.strategy} split puts any {prose.named(keys)} with several rows on both sides"
+            yield _finding(context, index, message, place, in_time_order=temporal, unproven=bool(context.spec.tables))
+        return
+    from datalint.checks import entities
+    from datalint.dataset.times import T0
+
+    if reason := context.lacks("time") if temporal else None:
+        yield context.skip(reason)
+    elif not all(name in context.data.table for name in plan.by):
+        yield context.skip("a column of the split is not in the data")
+    elif number := entities.repeating(context.data, keys, [T0] if temporal else context.data.fields(plan.by)):
+        message = f"a {plan.strategy} split can put {prose.counted(number, 'entity', 'entities')} of {prose.named(keys)} on both sides"
+        yield _finding(context, index, message, place, in_time_order=temporal)
+
+
+def _finding(
+    context: Context,
+    index: int,
+    message: str,
+    place: Mark,
+    *,
+    in_time_order: bool,
+    unproven: bool = False,
+    rows: int | None = None,
+    examples: Sequence[Example] = (),
+) -> Finding:
+    entity = context.spec.model.entities[index]
+    asks = in_time_order and entity.scoring is None
+    regroup = f"split by {prose.named(entity.keys)}, so that each is in one set only"
+    return context.finding(
+        message,
+        cost="the model can recognise the entity instead of learning the pattern, and will score worse on new ones",
+        help=(
+            f"does production score these same entities again? If so declare `scoring: known`; if not, {regroup}"
+            if asks
+            else f"{regroup}; or, if production scores these same entities again, declare `scoring: known`"
+        ),
+        marks=[
+            context.mark("entities", index, "keys", note="scored as new" + " by default" * (not entity.scoring)),
+            place,
+        ],
+        columns=entity.keys,
+        evidence="data" if context.dataset else "spec",
+        severity="warning" if asks or unproven else None,
+        rows=rows,
+        examples=examples,
+    )

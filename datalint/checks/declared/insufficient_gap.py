@@ -1,0 +1,203 @@
+"""Training labels that mature after the first held-out prediction."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from datalint import prose
+from datalint.checks import splits
+from datalint.checks.context import Context, Outcomes
+from datalint.findings import Finding, Mark
+from datalint.spec.durations import DAY, ZERO, Duration
+from datalint.spec.splits import Split, boundary_title, set_title
+from datalint.spec.values import moment_words
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+    from datalint.dataset.sides import Boundary
+
+
+def check(context: Context) -> Outcomes:
+    label, split = context.spec.model.label, context.spec.model.split
+    if label.takes is None and label.available_at is None:
+        yield context.skip("the label has no `maturation`")
+        return
+    declared = list(_declared(context, split, label.takes)) if split and label.takes is not None else []
+    if plan := splits.planned_split(context):
+        if plan.strategy != "temporal":
+            yield context.skip("the planned split is not by time")
+        elif declared:
+            yield from declared
+        elif label.available_at:
+            yield from _planned_against_stamps(context, plan)
+    elif reason := context.lacks("time", "sides") or _lacks_stamp(context):
+        yield context.skip(reason)
+        yield from declared[:1]
+    else:
+        yield from splits.untimed_rows(context)
+        found = list(_made(context))
+        yield from found
+        if declared and not any(isinstance(outcome, Finding) for outcome in found) and not context.explained:
+            message = f"{declared[0].message}; no row is affected today, but a run without data reports this"
+            yield replace(declared[0], severity="info", message=message)
+
+
+def _lacks_stamp(context: Context) -> str | None:
+    stamp = context.spec.model.label.available_at
+    return "the label's stamp is not in the data" if stamp and stamp.column not in context.data.table else None
+
+
+def _label_mark(context: Context) -> Mark:
+    label = context.spec.model.label
+    if label.available_at:
+        return context.mark("label", "available_at", note="when each label was known")
+    return context.mark("label", "window" if label.maturation is None else "maturation", note="labels take this long")
+
+
+def _declared(context: Context, split: Split, takes: Duration) -> Iterator[Finding]:
+    """What the spec proves alone, the most serious first."""
+    gap = ZERO if split.gap is None else split.gap
+    if (split.gap is not None or (split.strategy == "temporal" and not split.is_made)) and takes.may_exceed(gap):
+        yield context.finding(
+            f"the gap is {gap.words()}, but labels take {takes.words()} to mature",
+            cost="the held-out score uses outcomes that no model trained at the start of that period could have seen",
+            help=f"leave `gap: {takes}` between training and held-out rows",
+            marks=[
+                context.mark(
+                    "split", "strategy" if split.gap is None else "gap", note=f"{takes.minus(gap).words()} short"
+                ),
+                _label_mark(context),
+            ],
+            evidence="spec",
+        )
+    for earlier, held_out, trained_on in sorted(split.declared_pairs(), key=lambda pair: not pair[2]):
+        until, start = earlier.selection.until, held_out.selection.start
+        title = boundary_title(earlier.name, held_out.name, earlier.fold)
+        if until is None or start is None or title in context.explained:
+            continue
+        if splits.is_after(matured := splits.moved(context, until, takes), start):
+            yield context.finding(
+                f"the last labels of {set_title(earlier.name, earlier.fold)} mature at {moment_words(matured)}, "
+                f"after {held_out.name} begins",
+                cost=_cost(held_out.name, moment_words(start), trained_on),
+                help=f"end {earlier.name} at {moment_words(splits.moved(context, start, -takes))}, or start {held_out.name} at {moment_words(matured)}",
+                marks=[
+                    context.mark(*earlier.key, "until", note=f"less than {takes.words()} before {held_out.name}"),
+                    _label_mark(context),
+                ],
+                evidence="spec",
+                severity=None if trained_on else "warning",
+            )
+
+
+def _cost(held_out: str, start: str, trained_on: bool) -> str:
+    return f"the {held_out} score uses outcomes that no model {'trained' if trained_on else 'tuned'} on {start} could have seen"
+
+
+def _planned_against_stamps(context: Context, plan: Split) -> Outcomes:
+    if reason := context.lacks("time", "label") or _lacks_stamp(context):
+        yield context.skip(reason)
+        return
+    import narwhals as nw
+
+    from datalint.dataset.times import LABEL_KNOWN, T0
+
+    data, gap = context.data, plan.gap or ZERO
+    point = context.spec.model.prediction_point
+    assert point
+    frame = data.clock.with_instant(data.frame, "gap_end", data.table, point.column, point.offset, gap)
+    slow = ~data.col(context.spec.label).is_null() & (nw.col(LABEL_KNOWN) > nw.col("gap_end"))
+    if longest := data.measure({"wait": nw.when(slow).then(nw.col(LABEL_KNOWN) - nw.col(T0)).max()}, frame)["wait"]:
+        needed = Duration.elapsed(longest)
+        yield context.finding(
+            f"the gap is {gap.words()}, but labels took up to {needed.words()} to be known",
+            cost="the held-out score uses outcomes that no model trained at the start of that period could have seen",
+            help=f"leave `gap: {needed}`, or train only on labels known before the first held-out prediction",
+            marks=[context.mark("split", "gap", note="too short"), _label_mark(context)],
+        )
+
+
+def _made(context: Context) -> Outcomes:
+    import narwhals as nw
+
+    from datalint.dataset.rows import count
+    from datalint.dataset.sides import at_any, either
+    from datalint.dataset.times import LABEL_KNOWN
+
+    def too_close(boundary: "Boundary") -> bool:
+        known, first = boundary.earlier.last_label_known, boundary.held_out.first
+        return boundary.title not in context.explained and known is not None and first is not None and known > first
+
+    data, label = context.data, context.spec.model.label
+    labelled = ~data.col(label.column).is_null() if data.label is not None else nw.lit(True)
+    if label.takes is None:
+        earlier = either(boundary.earlier.member for boundary in data.boundaries)
+        if unstamped := data.measure({0: count(earlier & labelled & nw.col(LABEL_KNOWN).is_null())})[0]:
+            yield context.skip(
+                f"{prose.counted(unstamped, 'label')} with no stamp, and no `maturation` to fall back on"
+            )
+    faulty = splits.most_serious(data.boundaries, too_close)
+    if not faulty:
+        return
+    young = labelled & at_any(faulty, lambda b: b.earlier.member & (nw.col(LABEL_KNOWN) > b.held_out.first))
+    rows, examples = data.tally(
+        young, show=[data.clock.anchor, *([label.available_at.column] if label.available_at else [])]
+    )
+    worst = faulty[0]
+    earlier_set, held_out = worst.earlier, worst.held_out
+    assert held_out.first is not None
+    noun = "training" if worst.trained_on else earlier_set.name
+    room = Duration.elapsed(held_out.first - (held_out.first if earlier_set.last is None else earlier_set.last))
+    room = room._replace(micros=0) if room.days else room
+    yield context.finding(
+        f"{prose.counted(rows, f'{noun} label was', f'{noun} labels were')} not known when the {held_out.name} period began"
+        f"{splits.folds_at_fault(faulty)}",
+        cost=_cost(held_out.name, data.clock.words(held_out.first), worst.trained_on),
+        help=_fixes(context, faulty, young),
+        marks=[
+            context.mark(
+                *earlier_set.key, "until", note=f"ends {(-room).relative_to(f'the first {held_out.name} row')}"
+            ),
+            _label_mark(context),
+        ],
+        severity=None if worst.trained_on else "warning",
+        rows=rows,
+        examples=examples,
+    )
+
+
+def _fixes(context: Context, faulty: Sequence["Boundary"], young: "nw.Expr") -> str:
+    """For each faulty boundary, the last safe end and the first safe start. They satisfy a run without data too."""
+    import narwhals as nw
+
+    from datalint.dataset.times import LABEL_KNOWN, T0
+
+    clock, takes, split = context.data.clock, context.spec.model.label.takes, context.spec.model.split
+    shown = faulty[:3]
+    earliest = context.data.measure(
+        {
+            b: nw.when(young & b.earlier.member & (nw.col(LABEL_KNOWN) > b.held_out.first)).then(nw.col(T0)).min()
+            for b in shown
+        }
+    )
+    bounds = {one.key: one.selection for sets in (split.declared_sets() if split else ()) for one in sets}
+    fixes = []
+    for boundary in shown:
+        earlier, held_out = boundary.earlier, boundary.held_out
+        assert held_out.first is not None and earlier.last_label_known is not None
+        ends, starts = (
+            [earliest[boundary] if earliest[boundary] is not None else held_out.first],
+            [earlier.last_label_known],
+        )
+        if takes is not None:
+            start, until = (
+                getattr(bounds.get(key), name, None) for key, name in ((held_out.key, "start"), (earlier.key, "until"))
+            )
+            ends.append(clock.shifted(held_out.first if start is None else clock.instant(start, clock.span), -takes))
+            starts += [] if until is None else [clock.shifted(clock.instant(until, clock.span), takes)]
+        end, begin = min(ends), max(starts)
+        if takes is None or takes.longest >= DAY:
+            end, begin = clock.rounded(end, up=False), clock.rounded(begin, up=True)
+        fixes.append(f"end {earlier.title} at {clock.words(end)}, or start {held_out.name} at {clock.words(begin)}")
+    return "; ".join(fixes + ["and so on"] * (len(faulty) > len(shown)))

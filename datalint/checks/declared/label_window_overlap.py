@@ -1,0 +1,35 @@
+"""A feature's window covers part of the period that the label describes."""
+
+from datalint import prose
+from datalint.checks.causes import cause_finding, cause_mark
+from datalint.checks.context import Context, Outcomes
+from datalint.spec.durations import ZERO
+
+
+def check(context: Context) -> Outcomes:
+    label = context.spec.model.label
+    if label.window is None or label.window.start is None or not ZERO.may_exceed(label.window.start):
+        return
+    start, end = label.window.start, label.window.to
+    for cause, features in context.timeline.by_cause(context.suspects, "window"):
+        window = cause.window
+        assert window
+        if not window.to.may_exceed(start) or (
+            end is not None and window.start is not None and not end.may_exceed(window.start)
+        ):
+            continue
+        first = window.start if window.start is not None and window.start.may_exceed(start) else start
+        last = end if end is not None and window.to.may_exceed(end) else window.to
+        shared = f"{last.minus(first).words()} of the period that the label describes"
+        yield cause_finding(
+            context,
+            cause,
+            features,
+            (f"has a window that covers {shared}", f"have windows that cover {shared}"),
+            cost="the feature and the label count the same events, so the model reads part of the answer",
+            help=f"rebuild {prose.named(features)} with a window that ends at {start}, or start the label's period at {window.to}",
+            marks=[
+                cause_mark(context, cause, f"ends {window.to.relative_to('the prediction')}", "to"),
+                context.mark("label", "window", "from", note="the label's period begins here"),
+            ],
+        )

@@ -1,0 +1,39 @@
+"""Entities against the split. The rules on entities and on time order both ask here."""
+
+from collections.abc import Sequence
+
+import narwhals as nw
+
+from datalint.dataset.rows import Dataset
+from datalint.dataset.sides import at_any, either
+from datalint.dataset.table import Frame
+
+
+def _keyed(data: Dataset, keys: Sequence[str]) -> Frame:
+    """A null key is no entity."""
+    return data.frame.filter(~either(data.col(key).is_null() for key in keys))
+
+
+def on_both_sides(data: Dataset, keys: Sequence[str]) -> Frame:
+    """The keys of each entity that crosses a boundary, and for each side whether it is there, as `has_<field>`."""
+    sides = [side for fold in data.folds for side in fold]
+    present = (
+        _keyed(data, keys)
+        .group_by(data.fields(keys))
+        .agg(side.member.max().alias(f"has_{side.field}") for side in sides)
+    )
+    return present.filter(
+        at_any(data.boundaries, lambda b: nw.col(f"has_{b.earlier.field}") & nw.col(f"has_{b.held_out.field}"))
+    )
+
+
+def repeating(data: Dataset, keys: Sequence[str], across: Sequence[str] = ()) -> int:
+    """How many entities have several rows or, with `across`, rows that differ in those fields."""
+    fields = data.fields(keys)
+    rows = _keyed(data, keys).select(*dict.fromkeys((*fields, *across)))
+    sizes = (rows.unique() if across else rows).group_by(fields).agg(nw.len().alias("size"))
+    return size_of(data, sizes.filter(nw.col("size") > 1))
+
+
+def size_of(data: Dataset, frame: Frame) -> int:
+    return int(data.measure({"rows": nw.len()}, frame)["rows"])

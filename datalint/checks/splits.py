@@ -1,0 +1,59 @@
+"""What the rules about the split ask in common."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from datalint import prose
+from datalint.checks.context import Context
+from datalint.findings import Skip
+from datalint.spec.durations import Duration
+from datalint.spec.splits import Split
+from datalint.spec.values import Moment
+
+if TYPE_CHECKING:
+    from datalint.dataset.sides import Boundary
+
+PLANNED = "the planned split"
+"""The title of a planned split's only boundary."""
+
+
+def planned_split(context: Context) -> Split | None:
+    """The spec's split, if it is a plan and no sets were passed in its place."""
+    split = context.spec.model.split
+    return split if split and not split.is_made and not (context.dataset and context.data.folds) else None
+
+
+def most_serious(boundaries: Sequence["Boundary"], at_fault: Callable[["Boundary"], bool]) -> list["Boundary"]:
+    """The faulty boundaries with a set that is trained on; failing those, the ones between held-out sets."""
+    faulty = list(filter(at_fault, boundaries))
+    return [boundary for boundary in faulty if boundary.trained_on] or faulty
+
+
+def folds_at_fault(boundaries: Sequence["Boundary"]) -> str:
+    """Such as ` (folds 2 and 3)`; nothing where the split has no folds."""
+    folds = list(dict.fromkeys(boundary.held_out.fold for boundary in boundaries if boundary.held_out.fold))
+    return f" ({prose.agreeing(folds, 'fold', 'folds')} {prose.listed(folds)})" if folds else ""
+
+
+def untimed_rows(context: Context) -> list[Skip]:
+    untimed = context.data.untimed
+    return [context.skip(f"{prose.counted(untimed, 'row')} with no prediction point")] if untimed else []
+
+
+def moved(context: Context, moment: Moment, by: Duration) -> Moment:
+    """A bound of the spec's, this much later."""
+    if isinstance(moment, datetime):
+        return by.after(moment)
+    point = context.spec.model.prediction_point
+    assert point and point.unit
+    return moment + by.on_even_calendar / point.unit.on_even_calendar
+
+
+def is_after(first: Moment, second: Moment) -> bool:
+    """Of two bounds in the spec, one without a zone is read in the other's."""
+    if isinstance(first, datetime) and isinstance(second, datetime):
+        zone = first.tzinfo or second.tzinfo
+        return first.replace(tzinfo=first.tzinfo or zone) > second.replace(tzinfo=second.tzinfo or zone)
+    assert not isinstance(first, datetime) and not isinstance(second, datetime)
+    return first > second

@@ -1,0 +1,63 @@
+"""The command line. Each command is a module here with `configure(parser)` and `execute(args) -> status`."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from datalint import __version__
+
+COMMANDS = {
+    "check": "lint specs, and hold their data to them",
+    "scan": "look for leaks in a table that has no spec yet",
+    "init": "draft a spec from data or from dbt",
+    "explain": "describe a rule, or list them all",
+    "review": "write the page for a meeting with table owners",
+    "sign": "record that an owner confirmed their columns",
+    "diff": "say what changed in meaning between two specs",
+    "probe": "fit models to price each leak",
+    "errors": "show where a model goes wrong",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return the exit status: 0 clean, 1 findings, 2 could not check."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="datalint", description="A declarative linter for data leakage.")
+    parser.add_argument("--version", action="version", version=f"datalint {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    # Only the chosen command is imported, which keeps start-up short.
+    chosen = argv[0] if argv and argv[0] in COMMANDS else None
+    for name in [chosen] if chosen else COMMANDS:
+        command = commands.add_parser(name, help=COMMANDS[name], description=f"{COMMANDS[name].capitalize()}.")
+        if chosen:
+            import_module(f"datalint.cli.{name}").configure(command)
+    args = parser.parse_args(argv)
+    try:
+        status: int = import_module(f"datalint.cli.{args.command}").execute(args)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        from datalint.cli.output import show_failure
+
+        return show_failure(error)
+    return status
+
+
+def run() -> NoReturn:
+    """The program's entry point."""
+    # Imports make many objects and no garbage; collecting among them costs a tenth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        status = main()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,57 @@
+"""The options with which `scan` and `init` describe a table that has no spec."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from datalint.findings import CannotCheck
+
+_READING = {
+    "separator": "the character between cells",
+    "decimal": "the decimal mark",
+    "header_row": "the line that holds the column names",
+    "encoding": "the text encoding (default: UTF-8)",
+    "date_format": "how dates are spelled, such as %%d/%%m/%%Y",
+    "timezone": "the zone of times that state none",
+    "sheet": "the sheet of an Excel workbook",
+}
+
+
+def add_table_options(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+    parser.add_argument("data", nargs=None if required else "?", metavar="DATA", help="the table, or its training set")
+    parser.add_argument("held_out", nargs="*", metavar="HELD_OUT", help="held-out sets, in order")
+    parser.add_argument("--label", required=required, metavar="COL", help="the column that the model predicts")
+    parser.add_argument("--time", metavar="COL", help="the column that holds each row's moment of prediction")
+    parser.add_argument(
+        "--entity", action="append", default=[], metavar="COL", help="an entity's key; commas join a composite key"
+    )
+    parser.add_argument("--split-column", metavar="COL", help="the column that says train, validation or test")
+    parser.add_argument("--maturation", metavar="DURATION", help="how long labels take to be final, such as 30d")
+    reading = parser.add_argument_group("reading options")
+    for name, purpose in _READING.items():
+        reading.add_argument(f"--{name.replace('_', '-')}", help=purpose)
+
+
+def spec_from(args: argparse.Namespace) -> dict[str, Any]:
+    """The spec that the options amount to, with paths as they were typed."""
+    if args.held_out and args.split_column:
+        raise CannotCheck("give held-out files or --split-column, not both")
+    spec: dict[str, Any] = {"version": 1}
+    options = {name: getattr(args, name) for name in _READING if getattr(args, name) is not None}
+    if args.data is not None and not args.held_out:
+        spec["data"] = {"path": args.data, **options} if options else args.data
+    elif options:
+        spec["data"] = options
+    if args.time:
+        spec["prediction_point"] = args.time
+    if args.entity:
+        spec["entities"] = [{"keys": keys.split(",") if "," in keys else keys} for keys in args.entity]
+    spec["label"] = {"column": args.label} | ({"maturation": args.maturation} if args.maturation else {})
+    if args.split_column:
+        spec["split"] = {"column": args.split_column}
+    elif args.held_out:
+        *middle, last = args.held_out
+        names = ["validation"] if len(middle) == 1 else [f"{i}_{Path(p).stem}" for i, p in enumerate(middle, 1)]
+        files = {"train": args.data, **dict(zip(names, middle, strict=True)), "test": last}
+        spec["split"] = {"sets": {name: {"data": path} for name, path in files.items()}}
+    return spec

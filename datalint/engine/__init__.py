@@ -1,0 +1,1 @@
+"""Finds specs, runs the rules on them and resolves what they find."""

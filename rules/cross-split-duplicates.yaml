@@ -1,0 +1,62 @@
+name: cross-split-duplicates
+summary: A held-out row equals an earlier set's row in every feature.
+severity: error
+evidence: [data]
+rank: 100
+thresholds:
+  doubt_margin:
+    value: 3
+    why: Equal pairs up to this many times the estimate are chance. On tables of chance twins it is off by about this much.
+  sure_margin:
+    value: 10
+    why: Beyond this many times the estimate they are copies. True copies exceed it by orders of magnitude.
+  significance:
+    value: 0.01
+    why: How rare the count must be even with the margin. It lets one copy in a table of fine columns be an error.
+meaning: |
+  Null equals null. Row ids are left out: columns that are distinct on every row, and text or a near-consecutive run of
+  integers. A known entity at another prediction point is no duplicate. One copy is enough, and `rows` counts the
+  held-out rows.
+
+  Coarse features make equal rows by chance. To estimate how many, the rule counts the pairs that match in all columns
+  but one, and scales by that column's odds of agreeing. Equal rows that this explains are `info`, and doubtful ones a
+  warning.
+why: |
+  A model scores a row that it has memorised perfectly, so every copy moves the held-out score towards the training
+  score.
+fix: |
+  Remove duplicates before splitting. Oversample only within the training rows.
+failing:
+  spec: |
+    version: 1
+    data: data.csv
+    label: {column: sold}
+    split: {column: set}
+    columns:
+      "*": {available_at: before}
+  files:
+    data.csv: |
+      id,area,price,year,sold,set
+      1,54.5,210400,1962,0,train
+      2,81.0,329900,1999,1,train
+      3,67.5,254000,1931,0,train
+      4,120.0,498500,2012,1,train
+      5,43.0,161000,1974,1,train
+      6,81.0,329900,1999,1,test
+passing:
+  spec: |
+    version: 1
+    data: data.csv
+    label: {column: sold}
+    split: {column: set}
+    columns:
+      "*": {available_at: before}
+  files:
+    data.csv: |
+      id,area,price,year,sold,set
+      1,54.5,210400,1962,0,train
+      2,81.0,329900,1999,1,train
+      3,67.5,254000,1931,0,train
+      4,120.0,498500,2012,1,train
+      5,43.0,161000,1974,1,train
+      6,92.5,371000,1985,1,test

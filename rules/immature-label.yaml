@@ -1,0 +1,39 @@
+name: immature-label
+summary: Rows carry a label that was not final when the outcomes were extracted.
+severity: error
+evidence: [data]
+rank: 110
+meaning: |
+  A row has a label although its stamp, or else its prediction point plus the maturation, is after `observed_until`.
+  `rows` counts those rows, in any set or none.
+why: |
+  A customer who has not churned yet is recorded as one who stayed. The most recent rows, which are usually the test
+  set, get too few positives.
+fix: |
+  Leave the label null on those rows, or drop them.
+failing:
+  spec: |
+    version: 1
+    data: data.csv
+    prediction_point: day
+    label: {column: churned, maturation: 30d, observed_until: 2026-05-15}
+    columns:
+      "*": {available_at: before}
+  files:
+    data.csv: |
+      day,spend,churned
+      2026-03-02,12.5,1
+      2026-05-01,47.2,0
+passing:
+  spec: |
+    version: 1
+    data: data.csv
+    prediction_point: day
+    label: {column: churned, maturation: 30d, observed_until: 2026-05-15}
+    columns:
+      "*": {available_at: before}
+  files:
+    data.csv: |
+      day,spend,churned
+      2026-03-02,12.5,1
+      2026-05-01,47.2,

@@ -1,0 +1,35 @@
+name: insufficient-gap
+summary: Training labels mature after the first held-out prediction.
+severity: error
+evidence: [spec, data]
+rank: 80
+hidden_by: [split-not-in-time-order]
+meaning: |
+  The gap between the sets must be at least the label's maturation; equal is enough. With data, each training label's
+  stamp, or else its prediction point plus the maturation, is compared with the first held-out prediction, and `rows`
+  counts those that come after it. A declared gap that is short but affects no row is `info`.
+
+  It is a warning between validation and test.
+why: |
+  On the day that the test period begins, the latest training labels did not exist. They describe the same weeks as the
+  first test labels, so the score is one that no model could have earned then.
+fix: |
+  End the training set earlier or start the held-out set later. The finding gives both dates.
+failing:
+  spec: |
+    version: 1
+    prediction_point: scored_at
+    label: {column: churned, maturation: 30d}
+    split:
+      sets:
+        train: {until: 2026-04-24}
+        test: {from: 2026-05-01}
+passing:
+  spec: |
+    version: 1
+    prediction_point: scored_at
+    label: {column: churned, maturation: 30d}
+    split:
+      sets:
+        train: {until: 2026-04-01}
+        test: {from: 2026-05-01}

@@ -1,0 +1,41 @@
+name: missing-column
+summary: The spec names a column that the data lacks.
+severity: error
+evidence: [data]
+rank: 10
+blames: false
+meaning: |
+  The label, a key, a stamp, a declared column or an input of one is not in the table, in one of its files, or in the
+  source that should hold it. Patterns and columns with `role: ignore` may match nothing. The last of several set files
+  may lack the label.
+why: |
+  A declaration about a column that is not there checks nothing, and a renamed column loses its declaration without a
+  sound.
+fix: |
+  Correct the name. Declare an input that is not in the table with `role: ignore`.
+failing:
+  spec: |
+    version: 1
+    data: data.csv
+    label: {column: churned}
+    columns:
+      "*": {available_at: before}
+      tenure: {available_at: 0d}
+  files:
+    data.csv: |
+      tenure_months,churned
+      14,0
+      3,1
+passing:
+  spec: |
+    version: 1
+    data: data.csv
+    label: {column: churned}
+    columns:
+      "*": {available_at: before}
+      tenure_months: {available_at: 0d}
+  files:
+    data.csv: |
+      tenure_months,churned
+      14,0
+      3,1

@@ -1,0 +1,47 @@
+name: split-not-in-time-order
+summary: Training rows are later than the first held-out prediction.
+severity: error
+evidence: [spec, data]
+rank: 70
+meaning: |
+  The rows have a prediction point, and the split does not follow it. `rows` counts the training rows later than the
+  first held-out one; rows at that same moment are in order. A planned `random` or `group` split draws the finding with
+  no count.
+
+  It is a warning where the split keeps repeating entities apart, and between validation and test.
+why: |
+  A deployed model has seen only the past. One trained on shuffled rows knows the weather, prices and incidents of the
+  very days on which it is scored.
+fix: |
+  Hold out the latest period, and leave the label's maturation as a gap before it.
+failing:
+  spec: |
+    version: 1
+    data: data.csv
+    prediction_point: day
+    label: {column: churned, maturation: 30d}
+    split: {column: set}
+    columns:
+      "*": {available_at: before}
+  files:
+    data.csv: |
+      day,spend,churned,set
+      2026-01-05,12.5,0,train
+      2026-02-20,80.1,1,test
+      2026-04-24,33.9,0,train
+      2026-05-01,47.2,1,test
+passing:
+  spec: |
+    version: 1
+    data: data.csv
+    prediction_point: day
+    label: {column: churned, maturation: 30d}
+    split: {column: set}
+    columns:
+      "*": {available_at: before}
+  files:
+    data.csv: |
+      day,spend,churned,set
+      2026-01-05,12.5,0,train
+      2026-02-20,80.1,1,train
+      2026-05-01,47.2,1,test

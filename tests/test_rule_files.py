@@ -1,0 +1,39 @@
+import pytest
+
+from datalint import rulebook
+
+RULES = rulebook.rules().values()
+
+
+def findings_of(project, rule, case):
+    project.write_case(case)
+    command = ["probe", "datalint.yaml"] if rule.evidence == ["model"] else ["check"]
+    return project.run(*command, "--format", "json").findings
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+def test_the_failing_example_draws_its_rule(project, rule):
+    found = {finding["rule"]: finding["severity"] for finding in findings_of(project, rule, rule.failing)}
+    assert found.get(rule.name) == rule.severity
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+def test_the_passing_example_draws_nothing(project, rule):
+    assert findings_of(project, rule, rule.passing) == []
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+def test_explain_prints_the_page(project, rule):
+    assert rule.fix.strip() in project.run("explain", rule.name).out
+    assert rule.summary in project.run("explain").out
+
+
+def test_a_rule_is_hidden_only_by_rules_that_run_before_it():
+    rules = rulebook.rules()
+    assert [(rule.name, name) for rule in RULES for name in rule.hidden_by if rules[name].rank >= rule.rank] == []
+
+
+def test_explain_suggests_the_nearest_rule(project):
+    result = project.run("explain", "unused-waver")
+    assert result.status == 2
+    assert "did you mean `unused-waiver`" in result.err
