@@ -1,6 +1,7 @@
 """Runs datalint as users do: on files in a folder, through the command line."""
 
 import json
+import os
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,3 +100,16 @@ def project(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("DATALINT_DEBUG", "1")
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
     return Project(tmp_path, capsys)
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """`needs(found, what)` gives `found` back; without it the test is skipped, or fails in a full run."""
+
+    def require(found, what):
+        if not found:
+            stop = pytest.fail if os.environ.get("DATALINT_FULL_TESTS") else pytest.skip
+            stop(f"needs {what}")
+        return found
+
+    return require
