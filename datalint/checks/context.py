@@ -28,6 +28,8 @@ class Context(NamedTuple):
     """The features that no earlier finding has explained."""
     explained: frozenset[str]
     """The titles of the boundaries whose fault a rule in `hidden_by` has reported."""
+    hidden: bool
+    """Whether a rule in `hidden_by` has reported an error or a warning."""
     measured: Mapping[Hashable, Any]
     """The values of the rule's own `measures`."""
 

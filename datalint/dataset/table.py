@@ -1,7 +1,7 @@
 """A table as an engine has read it, and what a reader is told beforehand."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,6 +59,8 @@ class Table:
     """For each origin, the columns that it lacks and another has. They are null on its rows."""
     timezone: str | None = None
     """The stated zone of times that carry none."""
+    zones: Mapping[str, str] = field(default_factory=dict)
+    """The zones of time columns, by name, where the engine's own types forget them."""
 
     @cached_property
     def _schema(self) -> nw.Schema:
@@ -71,7 +73,7 @@ class Table:
         return nw.col(self.fields[name])
 
     def dtype(self, name: str) -> nw.dtypes.DType:
-        return self._schema[self.fields[name]]
+        return nw.Datetime("us", self.zones[name]) if name in self.zones else self._schema[self.fields[name]]
 
     def example(self, row: int) -> Example:
         file, place = divmod(row, ROWS_PER_FILE)

@@ -52,7 +52,10 @@ class Examination:
 
     def context(self, rule: Rule, *, screen: bool = False, measured: dict[Hashable, Any] | None = None) -> Context:
         suspects, explained = self.resolver.suspects(rule, self.features, screen=screen), self.resolver.explained(rule)
-        return Context(rule, self.spec, self.timeline, self.dataset, self.features, suspects, explained, measured or {})
+        hidden = bool(self.resolver.hiding(rule))
+        return Context(
+            rule, self.spec, self.timeline, self.dataset, self.features, suspects, explained, hidden, measured or {}
+        )
 
     def run(self) -> "Examination":
         self._run_stage("declared")

@@ -25,13 +25,14 @@ class Resolver:
             return "left out of this run"
         return "switched off in the spec" if setting and setting.severity == "off" else None
 
-    def _hiding(self, rule: Rule) -> list[Finding]:
+    def hiding(self, rule: Rule) -> list[Finding]:
+        """The findings so far that take precedence over this rule's."""
         return [found for found in self.findings if found.rule in rule.hidden_by and found.severity != "info"]
 
     def suspects(self, rule: Rule, features: Sequence[str], *, screen: bool) -> tuple[str, ...]:
         """The features left for a rule. A screen gets none that is already blamed, unless it may turn its own rule's
         warning into a proof."""
-        blaming = self._hiding(rule)
+        blaming = self.hiding(rule)
         if screen:
             blaming += (
                 found
@@ -43,7 +44,7 @@ class Resolver:
         return tuple(name for name in features if name not in blamed) if blamed else tuple(features)
 
     def explained(self, rule: Rule) -> frozenset[str]:
-        return frozenset(title for found in self._hiding(rule) for title in found.boundaries)
+        return frozenset(title for found in self.hiding(rule) for title in found.boundaries)
 
     def add(self, rule: Rule, outcomes: Iterable[Finding | Skip]) -> None:
         self.ran.add(rule.name)
