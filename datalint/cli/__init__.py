@@ -2,11 +2,13 @@
 
 import argparse
 import gc
+import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from datalint import __version__
 
@@ -21,6 +23,8 @@ COMMANDS = {
     "probe": "fit models to price each leak",
     "errors": "show where a model goes wrong",
 }
+INTERRUPTED, PIPE_CLOSED = 130, 141
+"""As shells report SIGINT and SIGPIPE."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,14 +40,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         if chosen:
             import_module(f"datalint.cli.{name}").configure(command)
     args = parser.parse_args(argv)
-    try:
-        status: int = import_module(f"datalint.cli.{args.command}").execute(args)
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        from datalint.cli.output import show_failure
+    if "settle" in args:
+        args.settle(args)
+    return _execute(args)
 
-        return show_failure(error)
+
+def _execute(args: argparse.Namespace) -> int:
+    from datalint.cli import output, terminal
+
+    try:
+        output.rules_named(getattr(args, "require", []))  # a misspelt rule is refused before a long run, not after
+        status: int = import_module(f"datalint.cli.{args.command}").execute(args)
+        terminal.show("", sys.stdout)
+    except (BrokenPipeError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in Polars is no Exception
+        return output.show_failure(cast(Exception, error), args)
+    finally:
+        terminal.end_progress()
     return status
 
 
@@ -51,13 +65,18 @@ def run() -> NoReturn:
     """The program's entry point."""
     # Imports make many objects and no garbage; collecting among them costs a tenth of a short run.
     gc.set_threshold(200_000)
+    # Polars raises a KeyboardInterrupt of its own, and Python's may follow anywhere; an exit is quiet anywhere.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         status = main()
-        sys.stdout.flush()
     except KeyboardInterrupt:
-        status = 130
+        status = INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 141
+        status = PIPE_CLOSED
     gc.freeze()
     sys.exit(status)

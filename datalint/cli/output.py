@@ -1,23 +1,47 @@
-"""What commands share at their end: the output options, where text goes, and the exit status."""
+"""What commands share at their end: the report options, the writing of a report, and the exit status."""
 
 import argparse
 import os
 import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
 
 from datalint import reporters, rulebook
+from datalint.cli.destinations import add_output_options, refuse_input
+from datalint.cli.terminal import progress, show, wants_colour
 from datalint.engine.linting import problems_of
 from datalint.files import write_whole
-from datalint.findings import Report
+from datalint.findings import CannotCheck, Problem, Report
 from datalint.reporters import text
+from datalint.reporters.wording import skip_title
+
+__all__ = [
+    "add_output_options",
+    "add_report_options",
+    "deliver",
+    "exit_status",
+    "finish",
+    "progress",
+    "rules_named",
+    "show_failure",
+    "wants_colour",
+]
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=reporters.FORMATS, default="text")
-    parser.add_argument("--output", type=Path, metavar="FILE", help="write the report to this file")
-    parser.add_argument("--fail-on", choices=["error", "warning", "never"], default="error")
-    for option, purpose in (("--select", "run only these rules"), ("--ignore", "leave these rules out")):
+    add_output_options(parser, reporters.FORMATS)
+    parser.add_argument(
+        "--fail-on",
+        choices=["error", "warning", "never"],
+        default="error",
+        help="the least severity that gives exit status 1 (default: error)",
+    )
+    for option, purpose in (
+        ("--select", "run only these rules"),
+        ("--ignore", "leave these rules out"),
+        ("--require", "fail if one of these rules is skipped"),
+    ):
         parser.add_argument(option, action="append", default=[], metavar="RULES", help=f"{purpose} (comma-separated)")
     parser.add_argument("--show-values", action="store_true", help="show the cells of example rows")
 
@@ -26,23 +50,34 @@ def rules_named(values: list[str]) -> frozenset[str]:
     return rulebook.known(name for value in values for name in value.replace(",", " ").split())
 
 
-def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def deliver(args: argparse.Namespace, render: Callable[[str, bool], str], sources: Mapping[str, str]) -> None:
+    """Write `render(format, colour)` to each destination. `sources` are the specs that were read, by file."""
+    destinations, args.destinations = args.destinations, []  # a failure from here on must not be delivered again
+    problems: list[Problem] = []
+    # Files come first in the list, so a closed pipe does not cost them.
+    for format, path in destinations:
+        try:
+            if path is None:
+                show(render(format, wants_colour(sys.stdout)), sys.stdout)
+            else:
+                refuse_input(path, args, sources)
+                write_whole(path, render(format, False))
+        except CannotCheck as error:
+            problems += error.problems
+    if problems:
+        raise CannotCheck(*problems)
 
 
-def progress(step: str) -> None:
-    """Say what is under way, on a terminal only."""
-
-
-def finish(report: Report, args: argparse.Namespace) -> int:
-    """Write the report as the options ask, and return the exit status."""
-    sys.stderr.write(text.render_problems(report, colour=wants_colour(sys.stderr)))
-    if args.output:
-        write_whole(args.output, reporters.render(report, args.format))
-    elif args.format == "text":
-        sys.stdout.write(text.render(report, colour=wants_colour(sys.stdout)))
-    else:
-        sys.stdout.write(reporters.render(report, args.format))
+def finish(
+    report: Report, args: argparse.Namespace, render: Callable[[Report, str, bool], str] = reporters.render
+) -> int:
+    """Write `render(report, format, colour)` as the options ask, and return the exit status."""
+    if report.checked:
+        report = replace(report, problems=(*report.problems, *_unmet(report, args)))
+    _show_problems(report)
+    if any(format == "github" for format, _ in args.destinations):
+        _add_step_summary(report)
+    deliver(args, lambda format, colour: render(report, format, colour), report.sources)
     return exit_status(report, args.fail_on)
 
 
@@ -52,7 +87,39 @@ def exit_status(report: Report, fail_on: str) -> int:
     return int(fail_on != "never" and bool(report.errors or (fail_on == "warning" and report.warnings)))
 
 
-def show_failure(error: Exception) -> int:
+def show_failure(error: Exception, args: argparse.Namespace) -> int:
+    """Say why a command stopped. Its reports say so too, or those of an earlier run would stand as this one's."""
     report = Report(problems=problems_of(error), sources=getattr(error, "sources", {}))
-    sys.stderr.write(text.render_problems(report, colour=wants_colour(sys.stderr)))
+    if "fail_on" in args and args.destinations:
+        try:
+            return finish(report, args)
+        except CannotCheck as unwritten:
+            report = Report(problems=unwritten.problems)
+    _show_problems(report)
     return 2
+
+
+def _show_problems(report: Report) -> None:
+    show(text.render_problems(report, colour=wants_colour(sys.stderr)), sys.stderr)
+
+
+def _unmet(report: Report, args: argparse.Namespace) -> Iterator[Problem]:
+    """The rules that `--require` names and that were not checked in full."""
+    required = rules_named(args.require)
+    for skip in report.skipped:
+        if skip.rule in required:
+            yield Problem(f"{skip.spec}: {skip_title(skip)} is required, but was skipped: {skip.reason}")
+    for name in sorted(required):
+        if rulebook.rules()[name].evidence == ["model"] and args.command != "probe":
+            yield Problem(f"{name} is required, but only `datalint probe` runs it")
+
+
+def _add_step_summary(report: Report) -> None:
+    if file := os.environ.get("GITHUB_STEP_SUMMARY"):
+        from datalint.reporters.step_summary import step_summary
+
+        try:
+            with Path(file).open("a", encoding="utf-8") as stream:
+                stream.write(step_summary(report))
+        except OSError as error:
+            show(f"warning: cannot write the step summary: {error.strerror}\n", sys.stderr)

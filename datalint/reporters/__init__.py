@@ -4,9 +4,10 @@ from importlib import import_module
 
 from datalint.findings import Report
 
-FORMATS = ("text", "json")
+FORMATS = ("text", "json", "sarif", "github", "gitlab", "junit")
 
 
-def render(report: Report, format: str) -> str:
-    text: str = import_module(f"datalint.reporters.{format}").render(report)
+def render(report: Report, format: str, colour: bool = False) -> str:
+    module = import_module(f"datalint.reporters.{format}")
+    text: str = module.render(report, colour=colour) if format == "text" else module.render(report)
     return text

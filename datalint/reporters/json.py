@@ -1,9 +1,8 @@
 """The report for programs. `schemas/report.schema.json` describes it."""
 
-import json
-
 from datalint.findings import Report
+from datalint.reporters.escaping import json_text
 
 
 def render(report: Report) -> str:
-    return json.dumps(report.to_dict(), indent=2) + "\n"
+    return json_text(report.to_dict())

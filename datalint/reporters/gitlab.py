@@ -1,0 +1,46 @@
+"""A GitLab Code Quality report."""
+
+from collections import Counter
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from datalint.findings import Report, Span
+from datalint.reporters import places, wording
+from datalint.reporters.escaping import inert, json_text
+
+_SEVERITIES = {"error": "major", "warning": "minor", "info": "info"}
+
+
+def render(report: Report) -> str:
+    return json_text(list(_issues(report)))
+
+
+def _issues(report: Report) -> Iterator[dict[str, Any]]:
+    for finding in report.findings:
+        description = "; ".join([finding.message, *wording.notes(finding)])
+        place = places.finding_place(finding)
+        yield _issue(finding.rule, _SEVERITIES[finding.severity], description, place, finding.fingerprint)
+    # The format holds nothing but issues, and an empty list reads as a pass.
+    unchecked = [
+        (wording.CANNOT_CHECK, "blocker", problem.message, places.problem_place(problem, report) or places.top_of("."))
+        for problem in report.problems
+    ]
+    for checked in report.checked:
+        if lines := wording.skip_lines(report, checked.spec):
+            unchecked.append(("skipped", "info", "; ".join(lines), places.top_of(checked.spec)))
+    seen: Counter[str] = Counter()
+    for name, severity, description, place in unchecked:
+        identity = ascii((place.file, description))
+        seen[identity] += 1
+        yield _issue(name, severity, description, place, sha256(f"{identity}{seen[identity]}".encode()).hexdigest())
+
+
+def _issue(name: str, severity: str, description: str, place: Span, fingerprint: str) -> dict[str, Any]:
+    return {
+        "description": inert(description),
+        "check_name": name,
+        "fingerprint": fingerprint,
+        "severity": severity,
+        "location": {"path": place.file, "lines": {"begin": place.line}},
+    }

@@ -1,0 +1,64 @@
+"""What the formats say alike of findings, skips and the outcome. Each format escapes it in its own way."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from datalint import prose
+from datalint.findings import Checked, Example, Finding, Report, Skip
+
+CANNOT_CHECK = "cannot-check"
+"""Stands where a format needs a rule's name for a problem."""
+
+
+def notes(finding: Finding) -> list[str]:
+    """What follows the message: the cost, the rows to look at, the owner and the fix."""
+    owner = [f"owner: {finding.owner}"] if finding.owner else []
+    return [finding.cost, *_example_notes(finding.examples), *owner, f"help: {finding.help}"]
+
+
+def _example_notes(examples: Sequence[Example]) -> Iterator[str]:
+    if any(example.values for example in examples):
+        for file, row, values in examples:
+            cells = (f"{name} = {'null' if value is None else value}" for name, value in (values or {}).items())
+            yield f"row {row} of {file}: {', '.join(cells)}"
+    elif examples:
+        by_file = [(file, [str(one.row) for one in rows]) for file, rows in groupby(examples, lambda one: one.file)]
+        places = (f"{prose.agreeing(rows, 'row', 'rows')} {prose.listed(rows)} of {file}" for file, rows in by_file)
+        yield f"see {'; '.join(places)}"
+
+
+def skip_title(skip: Skip) -> str:
+    return f"{skip.rule} on {prose.named(skip.columns, most=3)}" if skip.columns else skip.rule
+
+
+def skips_by_reason(report: Report, spec: str) -> dict[str, list[Skip]]:
+    by_reason: dict[str, list[Skip]] = {}
+    for skip in report.skipped:
+        if skip.spec == spec:
+            by_reason.setdefault(skip.reason, []).append(skip)
+    return by_reason
+
+
+def skip_lines(report: Report, spec: str) -> list[str]:
+    """One line for each reason, with every rule named."""
+    return [
+        f"skipped {', '.join(map(skip_title, skips))}: {reason}"
+        for reason, skips in skips_by_reason(report, spec).items()
+    ]
+
+
+def checked_words(checked: Checked) -> str:
+    read = "declarations only" if checked.rows is None else prose.counted(checked.rows, "row")
+    return f"Checked {checked.spec} ({read}): {checked.prediction_point}."
+
+
+def verdict(report: Report) -> str:
+    """The outcome in one line, which holds none of the users' text."""
+    counts = report.summary
+    found = [prose.counted(counts[name], name) for name in ("error", "warning") if counts[name]]
+    others = [f"{counts[name]:,} {name}" for name in ("info", "waived") if counts[name]]
+    words = ", ".join([*(found or ["no errors or warnings"]), *others])
+    if not report.problems:
+        return f"Found {words}." if report.checked else "No spec is affected."
+    stopped = f"The check is incomplete: {prose.counted(len(report.problems), 'problem')}."
+    return f"{stopped} The rest gave {words}." if report.checked else stopped
