@@ -1,0 +1,1 @@
+"""The parts and look that every HTML page shares."""
