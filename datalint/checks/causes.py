@@ -37,7 +37,10 @@ def cause_finding(
     sources, derived = split_by_reach(context, cause, features)
     message = f"{prose.named(sources)} {prose.agreeing(sources, *predicate)}"
     if derived:
-        message += f"; {prose.named(derived)} {prose.agreeing(derived, 'is', 'are')} made from {prose.agreeing(sources, 'it', 'them')}"
+        message += (
+            f"; {prose.named(derived)} {prose.agreeing(derived, 'is', 'are')} made from "
+            f"{prose.agreeing(sources, 'it', 'them')}"
+        )
     links = [context.column_mark(name, "derived_from", note="made from it") for name in derived[:3]]
     return context.finding(
         message,

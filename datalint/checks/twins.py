@@ -54,7 +54,8 @@ def selective_halves(data: Dataset, fields: Sequence[str]) -> list[list[str]]:
     head = data.head
     distinct = dict(zip(fields, head.select(pl.col(field).hash().n_unique() for field in fields).row(0), strict=True))
     order = sorted(fields, key=lambda field: (-distinct[field], not head.schema[field].is_numeric()))
-    needed, groups = 2 * math.log(data.rows + 1) + 5, []
+    needed = 2 * math.log(data.rows + 1) + 5
+    groups: list[list[str]] = []
     while order and len(groups) < 2:
         size = next(
             (n for n in range(1, len(order)) if sum(math.log(distinct[f]) for f in order[:n]) >= needed), len(order)
@@ -102,7 +103,7 @@ def odds_of_twins(
         counts = (
             found.to_native().select(pl.col("n").sum(), rare=pl.col("n").filter(~pl.col("crowded")).sum()).collect()
         )
-        return counts.row(0)  # type: ignore[no-any-return]
+        return counts.row(0)
 
     equal, neighbours = pairs(whole), [pairs(whole ^ column) for column in hashes]
     scale = max(1 / share, 1) ** 2
@@ -125,16 +126,13 @@ def odds_of_twins(
 def _general_sample(data: Dataset, fields: Sequence[str], pairings: Sequence[Pairing]) -> pl.DataFrame:
     from datalint.dataset.sampling import samples
 
-    return nw.from_native(samples(data).rows).filter(pairings[0].earlier).to_native().select(fields)  # type: ignore[no-any-return]
+    return nw.from_native(samples(data).rows).filter(pairings[0].earlier).to_native().select(fields)
 
 
 def _chance_of_agreeing(values: pl.Series) -> float:
     """That two rows hold the same value. Half a pair is added, since seeing no repeat does not rule one out."""
     counts = values.hash().unique_counts().cast(pl.Int64)
-    if (
-        values.dtype == pl.String
-        and 2 * len(counts) > len(values)
-        and (values.str.len_chars().mean() or 0) >= PROSE_LENGTH
-    ):  # type: ignore[operator]
+    is_prose = values.dtype == pl.String and values.str.len_chars().sum() >= PROSE_LENGTH * len(values)
+    if is_prose and 2 * len(counts) > len(values):
         return 0.0
     return (int((counts * (counts - 1)).sum()) + 1) / (len(values) * (len(values) - 1) + 1)

@@ -15,7 +15,7 @@ from datalint.spec.durations import DAY, HOUR, MINUTE, SECOND, Duration
 
 try:
     from pyspark.errors import PySparkException
-    from pyspark.sql import Column, DataFrame, SparkSession, Window
+    from pyspark.sql import Column, DataFrame, SparkSession
     from pyspark.sql import functions as sf
     from pyspark.sql import types as st
 except ImportError:

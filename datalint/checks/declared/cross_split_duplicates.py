@@ -30,9 +30,9 @@ def check(context: Context) -> Outcomes:
     features = [name for name in context.features if name not in absent and name != data.label]
     # Telling a row id costs a pass, which most tables never need: rows already differ without the likely ones.
     likely_ids = set(possible_row_ids(data, features))
-    if plain := data.fields(name for name in features if name not in likely_ids):
-        if data.adapter.repeated(data.frame, twins.selective_halves(data, plain)[0]) is None:
-            return
+    plain = data.fields(name for name in features if name not in likely_ids)
+    if plain and data.adapter.repeated(data.frame, twins.selective_halves(data, plain)[0]) is None:
+        return
     ids = set(row_ids(data, features))
     features = [name for name in features if name not in ids]
     if not features:
@@ -55,7 +55,10 @@ def check(context: Context) -> Outcomes:
     expected = max(odds[0].from_neighbours, odds[0].if_independent)
     compared = "the only feature" if len(features) == 1 else f"all {len(features):,} features"
     if planned:
-        message = f"{prose.counted(rows, 'row equals', 'rows equal')} another in {compared}, and the planned split can part them"
+        message = (
+            f"{prose.counted(rows, 'row equals', 'rows equal')} another in {compared}, "
+            "and the planned split can part them"
+        )
     else:
         message = (
             f"{prose.counted(rows, 'held-out row equals', 'held-out rows equal')} a row of an earlier set in {compared}"
@@ -74,7 +77,10 @@ def check(context: Context) -> Outcomes:
         ),
         help={
             "error": "remove the copies before splitting, and resample only within the training rows",
-            "warning": f"ask {context.spec.model.owner or 'whoever owns the data'} whether a record can be entered twice; if so, remove the copies before splitting",
+            "warning": (
+                f"ask {context.spec.model.owner or 'whoever owns the data'} whether a record can be entered twice; "
+                "if so, remove the copies before splitting"
+            ),
             "info": "nothing to do, unless records can be entered twice",
         }[severity],
         marks=[

@@ -48,7 +48,8 @@ def _made(context: Context, index: int) -> Outcomes:
     yield _finding(
         context,
         index,
-        f"{prose.counted(rows, 'held-out row belongs', 'held-out rows belong')} to {number} of {prose.named(keys)} that "
+        f"{prose.counted(rows, 'held-out row belongs', 'held-out rows belong')} to {number} of {prose.named(keys)} "
+        "that "
         f"an earlier set has too{folds_at_fault(faulty)}",
         context.mark(*faulty[0].held_out.key, note="does not keep them apart"),
         in_time_order=all(
@@ -83,7 +84,10 @@ def _planned(context: Context, index: int, plan: Split) -> Outcomes:
     elif not all(name in context.data.table for name in plan.by):
         yield context.skip("a column of the split is not in the data")
     elif number := entities.repeating(context.data, keys, [T0] if temporal else context.data.fields(plan.by)):
-        message = f"a {plan.strategy} split can put {prose.counted(number, 'entity', 'entities')} of {prose.named(keys)} on both sides"
+        message = (
+            f"a {plan.strategy} split can put {prose.counted(number, 'entity', 'entities')} of {prose.named(keys)} on "
+            "both sides"
+        )
         yield _finding(context, index, message, place, in_time_order=temporal)
 
 

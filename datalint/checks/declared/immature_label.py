@@ -63,7 +63,8 @@ def check(context: Context) -> Outcomes:
     first = measured.get("first")
     start = "" if first is None else f"; the earliest is predicted at {data.clock.words(first)}"
     yield context.finding(
-        f"{prose.counted(rows, 'row carries', 'rows carry')} a label that was not final when the outcomes were extracted",
+        f"{prose.counted(rows, 'row carries', 'rows carry')} a label that was not final when the outcomes were "
+        "extracted",
         cost="outcomes that had yet to happen count as absent, so recent rows teach and score the wrong answer",
         help=f"null the label on those rows, or drop them{start}",
         marks=[

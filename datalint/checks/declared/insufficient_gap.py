@@ -81,7 +81,10 @@ def _declared(context: Context, split: Split, takes: Duration) -> Iterator[Findi
                 f"the last labels of {set_title(earlier.name, earlier.fold)} mature at {moment_words(matured)}, "
                 f"after {held_out.name} begins",
                 cost=_cost(held_out.name, moment_words(start), trained_on),
-                help=f"end {earlier.name} at {moment_words(splits.moved(context, start, -takes))}, or start {held_out.name} at {moment_words(matured)}",
+                help=(
+                    f"end {earlier.name} at {moment_words(splits.moved(context, start, -takes))}, "
+                    f"or start {held_out.name} at {moment_words(matured)}"
+                ),
                 marks=[
                     context.mark(*earlier.key, "until", note=f"less than {takes.words()} before {held_out.name}"),
                     _label_mark(context),
@@ -92,7 +95,10 @@ def _declared(context: Context, split: Split, takes: Duration) -> Iterator[Findi
 
 
 def _cost(held_out: str, start: str, trained_on: bool) -> str:
-    return f"the {held_out} score uses outcomes that no model {'trained' if trained_on else 'tuned'} on {start} could have seen"
+    return (
+        f"the {held_out} score uses outcomes that no model {'trained' if trained_on else 'tuned'} on {start} could "
+        "have seen"
+    )
 
 
 def _planned_against_stamps(context: Context, plan: Split) -> Outcomes:
@@ -151,7 +157,8 @@ def _made(context: Context) -> Outcomes:
     room = Duration.elapsed(held_out.first - (held_out.first if earlier_set.last is None else earlier_set.last))
     room = room._replace(micros=0) if room.days else room
     yield context.finding(
-        f"{prose.counted(rows, f'{noun} label was', f'{noun} labels were')} not known when the {held_out.name} period began"
+        f"{prose.counted(rows, f'{noun} label was', f'{noun} labels were')} not known when the {held_out.name} period "
+        "began"
         f"{splits.folds_at_fault(faulty)}",
         cost=_cost(held_out.name, data.clock.words(held_out.first), worst.trained_on),
         help=_fixes(context, faulty, young),

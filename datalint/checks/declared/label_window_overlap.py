@@ -27,7 +27,10 @@ def check(context: Context) -> Outcomes:
             features,
             (f"has a window that covers {shared}", f"have windows that cover {shared}"),
             cost="the feature and the label count the same events, so the model reads part of the answer",
-            help=f"rebuild {prose.named(features)} with a window that ends at {start}, or start the label's period at {window.to}",
+            help=(
+                f"rebuild {prose.named(features)} with a window that ends at {start}, "
+                f"or start the label's period at {window.to}"
+            ),
             marks=[
                 cause_mark(context, cause, f"ends {window.to.relative_to('the prediction')}", "to"),
                 context.mark("label", "window", "from", note="the label's period begins here"),

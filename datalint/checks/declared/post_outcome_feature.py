@@ -55,7 +55,10 @@ def _late(context: Context, cause: Cause, features: tuple[str, ...]) -> Finding:
         features,
         (f"is written {when}", f"are written {when}"),
         cost=_COST,
-        help=f"drop {prose.named(features)} from the features (`role: ignore`), or rebuild {prose.agreeing(features, 'it', 'each')} {rebuild}",
+        help=(
+            f"drop {prose.named(features)} from the features (`role: ignore`), "
+            f"or rebuild {prose.agreeing(features, 'it', 'each')} {rebuild}"
+        ),
         marks=marks,
     )
 
@@ -88,7 +91,10 @@ def _stamped_late(context: Context, cause: Cause, features: tuple[str, ...]) -> 
         features,
         (f"was {written}", f"were {written}"),
         cost=_COST,
-        help=f"take the last value whose `{stamp}` is in time (an as-of join), or null {prose.named(features)} on those rows",
+        help=(
+            f"take the last value whose `{stamp}` is in time (an as-of join), "
+            f"or null {prose.named(features)} on those rows"
+        ),
         marks=[cause_mark(context, cause, f"up to {most} late")],
     )
     return replace(finding, evidence="data", rows=rows, examples=examples)

@@ -38,7 +38,10 @@ def check(context: Context) -> Outcomes:
                 features,
                 ("is fitted on all rows", "are fitted on all rows"),
                 cost=_COST,
-                help="compute it from the training rows alone and declare `fitted_on: train`, or give it a `window` over the past",
+                help=(
+                    "compute it from the training rows alone and declare `fitted_on: train`, "
+                    "or give it a `window` over the past"
+                ),
                 marks=[cause_mark(context, cause, "held-out rows too")],
             )
 

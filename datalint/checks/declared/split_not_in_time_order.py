@@ -120,7 +120,8 @@ def _made(context: Context) -> Outcomes:
     noun = "training" if worst.trained_on else worst.earlier.name
     fix = f"split by time: {_cut(context, worst)}{_gap_words(context)}"
     yield context.finding(
-        f"{prose.counted(rows, f'{noun} row is', f'{noun} rows are')} later than the first held-out prediction{splits.folds_at_fault(faulty)}",
+        f"{prose.counted(rows, f'{noun} row is', f'{noun} rows are')} later than the first held-out "
+        f"prediction{splits.folds_at_fault(faulty)}",
         cost=_COST if worst.trained_on else "the model is tuned on the future of the rows that score it",
         help=f"the split keeps each {prose.named(apart)} apart; if outcomes also drift over time, {fix}"
         if apart

@@ -1,0 +1,26 @@
+# Will this customer leave within 30 days? The refund is written four days after the prediction.
+version: 1
+name: churn
+owner: growth-ml
+data: churn.csv
+prediction_point: scored_at
+
+entities:
+  - keys: customer_id
+    scoring: known
+
+label:
+  column: churned
+  maturation: 30d
+  observed_until: 2026-08-01
+
+split:
+  sets:
+    train: {until: 2026-04-24}
+    test: {from: 2026-05-01}
+
+columns:
+  plan: {available_at: before}
+  tenure_months: {available_at: 0d}
+  "*_30d": {window: {from: -30d}, owner: product}
+  refund_issued: {available_at: +4d, owner: billing}

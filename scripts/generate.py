@@ -1,0 +1,57 @@
+"""Write the schemas and the rule reference from the models and the rule files. With --check, only report drift."""
+
+import json
+import sys
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from datalint import rulebook
+from datalint.reporters.json_schema import Report
+from datalint.reporters.rule_page import rule_page
+from datalint.spec.models import Include, SpecFile
+
+ROOT = Path(__file__).parent.parent
+
+
+def schema_of(model: type[BaseModel]) -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **model.model_json_schema()}
+    if model is SpecFile:
+        rules, setting = rulebook.rules(), schema["properties"]["rules"]["anyOf"][-1]
+        schema["$defs"]["RuleSetting"]["additionalProperties"] = {"type": "number"}
+        schema["$defs"]["RuleChoice"] = setting["additionalProperties"]
+        setting["properties"] = {
+            name: {"$ref": "#/$defs/RuleChoice", "description": rules[name].summary} for name in sorted(rules)
+        }
+        setting["additionalProperties"] = False
+        schema["$defs"]["Waiver"]["properties"]["rule"]["enum"] = sorted(rules)
+    return json.dumps(schema, indent=2) + "\n"
+
+
+def rule_reference() -> str:
+    rules = [rule for _, rule in sorted(rulebook.rules().items())]
+    rows = (f"| [{r.name}](#{r.name}) | {r.severity} | {', '.join(r.evidence)} | {r.summary} |\n" for r in rules)
+    return (
+        "<!-- Generated from rules/*.yaml by scripts/generate.py. -->\n\n# Rules\n\n"
+        "An error is a proof, and a warning is a question for a column's owner. `datalint explain RULE` prints one "
+        "rule's page. `spec` evidence needs the YAML alone, `data` the rows, and `model` a run of `datalint probe`.\n\n"
+        f"| Rule | Default | Evidence | Fires when |\n|---|---|---|---|\n{''.join(rows)}\n"
+        + "\n".join(rule_page(rule, level=2) for rule in rules)
+    )
+
+
+def main() -> int:
+    models = {"spec": SpecFile, "include": Include, "rule": rulebook.Rule, "report": Report}
+    wanted = {f"schemas/{name}.schema.json": schema_of(model) for name, model in models.items()}
+    wanted["docs/rules.md"] = rule_reference()
+    stale = [n for n, text in wanted.items() if not (ROOT / n).exists() or (ROOT / n).read_text("utf-8") != text]
+    if "--check" in sys.argv:
+        print(f"out of date: {', '.join(stale)}; run scripts/generate.py" if stale else "generated files are current")
+        return int(bool(stale))
+    for name in stale:
+        (ROOT / name).write_text(wanted[name], "utf-8")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
