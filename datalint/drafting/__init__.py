@@ -1,0 +1,1 @@
+"""First drafts of specs, from data and from dbt."""

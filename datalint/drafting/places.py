@@ -1,0 +1,54 @@
+"""Where a draft goes, and where its data is from there."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from datalint.files import write_whole
+from datalint.findings import CannotCheck
+
+
+def with_paths(settings: dict[str, Any], move: Callable[[str], str]) -> dict[str, Any]:
+    """The settings with `move` applied to each local path."""
+
+    def moved(value: Any, key: str) -> Any:
+        if key in ("data", "path", "include") and isinstance(value, str):
+            return value if "://" in value else move(value)
+        if isinstance(value, dict):
+            return {inner: moved(item, inner) for inner, item in value.items()}
+        return [moved(item, key) for item in value] if isinstance(value, list) else value
+
+    return {
+        key: moved(value, key) if key in ("data", "split", "sources", "include") else value
+        for key, value in settings.items()
+    }
+
+
+def seen_from(folder: Path, path: str) -> str:
+    """`path` relative to `folder`. An absolute one stays so, unless it lies under that folder or the current one."""
+    typed, start = Path(path).expanduser(), folder.resolve()
+    if typed.is_absolute() and not any(typed.is_relative_to(near) for near in (start, Path.cwd())):
+        return typed.as_posix()
+    # After a link, `..` leads out of the link's target.
+    return Path(os.path.relpath(typed.resolve() if ".." in typed.parts else typed, start)).as_posix()
+
+
+def refuse_taken(path: Path) -> None:
+    if os.path.lexists(path):
+        raise CannotCheck(f"{path.as_posix()} exists, and init never overwrites a file; choose another --output")
+
+
+def write_new(path: Path, text: str) -> None:
+    """The name is claimed in one step, so that of two writers one fails."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)
+    except OSError as error:
+        refuse_taken(path)
+        raise CannotCheck(f"cannot write {path.as_posix()}: {error.strerror}") from None
+    try:
+        write_whole(path, text)
+    except BaseException:
+        path.unlink()
+        raise

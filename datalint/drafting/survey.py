@@ -1,0 +1,94 @@
+"""What the rows and the rules add to a draft."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from datalint import prose
+from datalint.dataset.rows import Dataset
+from datalint.dataset.sampling import samples
+from datalint.drafting.draft import Draft, Entry
+from datalint.drafting.guesses import Sample, guesses
+from datalint.drafting.stamps import suggest_stamps
+from datalint.engine.examination import Examination
+from datalint.findings import CannotCheck, Finding
+from datalint.spec.loading import load_mapping
+from datalint.spec.request import Request
+
+_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
+
+
+def examine(mapping: dict[str, Any]) -> Examination:
+    # In a draft nearly everything is undated, which is no evidence against any column.
+    return Examination(load_mapping(mapping, "<draft>"), Request(ignore=frozenset({"unknown-availability"})))
+
+
+def refuse_absent(named: Iterable[str], columns: Iterable[str], where: str) -> None:
+    present = dict.fromkeys(columns)
+    if absent := [name for name in named if name not in present]:
+        raise CannotCheck(*(f"{where} has no column `{name}`{prose.suggestion(name, present)}" for name in absent))
+
+
+def survey(draft: Draft) -> None:
+    """Give every feature an entry, guess at the keys that are missing, and mark the suspects."""
+    examination = examine(draft.mapping())
+    spec, data = examination.spec, examination.dataset
+    if data:
+        refuse_absent(spec.structural, data.table.fields, prose.listed(data.table.files, most=3))
+        for name in data.features:
+            if not spec.declaration(name).entries:
+                draft.columns[name] = Entry()
+        point = spec.model.prediction_point
+        sample = _sample(data, [spec.label, *data.features, *([point.column] if point else [])])
+        features = {name: sample[name] for name in data.features}
+        times = {
+            name: moments for name in sample if name != spec.label and (moments := _moments(sample[name])) is not None
+        }
+        draft.guesses = guesses(spec, features, times)
+        guessed = draft.guesses.get("prediction_point")
+        anchor = point.column if point else guessed and guessed.value
+        suggest_stamps(draft, sample, {name: times[name] for name in times if name != anchor}, spec.label)
+    found = examination.run().report().findings
+    _mark(draft, found, "")
+    if draft.guesses:
+        _try_guesses(draft, found)
+
+
+def _sample(data: Dataset, names: Iterable[str]) -> Sample:
+    rows = samples(data).rows
+    return {name: rows[data.table.fields[name]] for name in names}
+
+
+def _moments(values: pl.Series) -> pl.Series | None:
+    """The column as dates or datetimes, if that is what it holds."""
+    if values.dtype == pl.String and values.str.contains(_ISO_DATE).all():
+        values = values.str.head(10).str.to_date("%F", strict=False)
+    return values if values.dtype in (pl.Date, pl.Datetime) and values.count() else None
+
+
+def _try_guesses(draft: Draft, known: Iterable[Finding]) -> None:
+    """Many screens need a time, an entity or two sides, so the guesses may bring more to light."""
+    seen = {(finding.rule, finding.columns) for finding in known}
+    with suppress(CannotCheck):
+        trial = examine(draft.mapping() | {key: guess.value for key, guess in draft.guesses.items()})
+        fresh = [finding for finding in trial.run().report().findings if (finding.rule, finding.columns) not in seen]
+        _mark(draft, fresh, ", if the guesses hold")
+
+
+def _mark(draft: Draft, findings: Iterable[Finding], condition: str) -> None:
+    for finding in findings:
+        evidence = f"SUSPECT ({finding.rule}{condition}): {finding.message}."
+        if finding.severity == "info":
+            evidence = f"Note ({finding.rule}{condition}): {finding.message}."
+        if finding.boundaries or not finding.columns:
+            draft.note("split", evidence)
+            continue
+        for name in finding.columns:
+            entry = draft.columns.get(name)
+            if entry is None:
+                draft.note("columns", evidence)
+                break
+            if not (condition and entry.evidence):
+                (entry.notes if finding.severity == "info" else entry.evidence).append(evidence)
