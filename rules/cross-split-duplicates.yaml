@@ -5,10 +5,10 @@ evidence: [data]
 rank: 100
 thresholds:
   doubt_margin:
-    value: 3
+    value: 4
     why: Equal pairs up to this many times the estimate are chance. On tables of chance twins it is off by about this much.
   sure_margin:
-    value: 10
+    value: 20
     why: Beyond this many times the estimate they are copies. True copies exceed it by orders of magnitude.
   significance:
     value: 0.01
@@ -19,8 +19,9 @@ meaning: |
   held-out rows.
 
   Coarse features make equal rows by chance. To estimate how many, the rule counts the pairs that match in all columns
-  but one, and scales by that column's odds of agreeing. Equal rows that this explains are `info`, and doubtful ones a
-  warning.
+  but one, or but a few that change together, and scales by their odds of agreeing.
+  Equal rows that this explains are `info`, and doubtful ones a
+  warning. Blank records, which hold only nulls, zeros and very common values, are no evidence of copying.
 why: |
   A model scores a row that it has memorised perfectly, so every copy moves the held-out score towards the training
   score.

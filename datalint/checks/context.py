@@ -28,8 +28,8 @@ class Context(NamedTuple):
     """The features that no earlier finding has explained."""
     explained: frozenset[str]
     """The titles of the boundaries whose fault a rule in `hidden_by` has reported."""
-    hidden: bool
-    """Whether a rule in `hidden_by` has reported an error or a warning."""
+    hidden: tuple[Finding, ...]
+    """The errors and warnings of the rules in `hidden_by`."""
     measured: Mapping[Hashable, Any]
     """The values of the rule's own `measures`."""
 

@@ -52,7 +52,7 @@ class Examination:
 
     def context(self, rule: Rule, *, screen: bool = False, measured: dict[Hashable, Any] | None = None) -> Context:
         suspects, explained = self.resolver.suspects(rule, self.features, screen=screen), self.resolver.explained(rule)
-        hidden = bool(self.resolver.hiding(rule))
+        hidden = tuple(self.resolver.hiding(rule))
         return Context(
             rule, self.spec, self.timeline, self.dataset, self.features, suspects, explained, hidden, measured or {}
         )

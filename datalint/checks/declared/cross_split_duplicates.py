@@ -10,15 +10,16 @@ from datalint.findings import Severity
 from datalint.screens.chance import poisson_tail
 
 if TYPE_CHECKING:
-    from datalint.checks.twins import Odds, Pairing
+    from datalint.checks.twin_odds import Odds
+    from datalint.checks.twins import Pairing
 
 NEEDS = ("rows",)
 
 
 def check(context: Context) -> Outcomes:
-    import narwhals as nw
 
     from datalint.checks import twins
+    from datalint.checks.twin_odds import odds_of_twins
     from datalint.dataset.row_ids import possible_row_ids, row_ids
     from datalint.dataset.sides import either
 
@@ -50,7 +51,7 @@ def check(context: Context) -> Outcomes:
     rows, examples = data.tally(either(pairing.twins(fields) > 0 for pairing in pairings), candidates, show=features)
     if not rows:
         return
-    odds = twins.odds_of_twins(data, near, fields, pairings, (data.measure({0: nw.len()}, near)[0], rows))
+    odds = odds_of_twins(data, near, fields, pairings, rows)
     severity, planned = _severity(context, odds), not data.folds
     expected = max(odds[0].from_neighbours, odds[0].if_independent)
     compared = "the only feature" if len(features) == 1 else f"all {len(features):,} features"
@@ -63,11 +64,9 @@ def check(context: Context) -> Outcomes:
         message = (
             f"{prose.counted(rows, 'held-out row equals', 'held-out rows equal')} a row of an earlier set in {compared}"
         )
-    chance = (
-        f"chance would give about {expected:,.0f} equal pairs of the {odds[0].pairs:,}"
-        if expected >= 1.5
-        else "chance would give hardly any"
-    )
+    chance = "chance would give hardly any" if expected < 1 else "more than chance explains"
+    if severity == "info":
+        chance = "coarse or blank rows look alike"
     yield context.finding(
         message + {"error": "", "warning": "; chance may not explain them", "info": ", as chance explains"}[severity],
         cost=(
@@ -83,9 +82,7 @@ def check(context: Context) -> Outcomes:
             ),
             "info": "nothing to do, unless records can be entered twice",
         }[severity],
-        marks=[
-            context.mark("split", note=chance if severity != "error" or len(odds) == 1 else "more than chance explains")
-        ],
+        marks=[context.mark("split", note=chance)],
         severity=severity,
         rows=None if planned else rows,
         examples=examples,
@@ -120,12 +117,16 @@ def _pairings(context: Context) -> "list[Pairing] | str":
 
 
 def _severity(context: Context, odds: Sequence["Odds"]) -> Severity:
-    def beyond(margin: float) -> bool:
-        level = context.threshold("significance")
-        return any(
-            poisson_tail(one.pairs, max(margin * one.from_neighbours, one.if_independent)) < level for one in odds
-        )
-
-    if beyond(context.threshold("sure_margin")):
+    margin, level = context.threshold("doubt_margin"), context.threshold("significance")
+    surprising = [
+        one
+        for one in odds
+        if poisson_tail(round(one.pairs * one.seen), one.seen * max(margin * one.from_neighbours, one.if_independent))
+        < level
+    ]
+    if any(
+        one.pairs > context.threshold("sure_margin") * max(one.from_neighbours, one.if_independent)
+        for one in surprising
+    ):
         return "error"
-    return "warning" if beyond(context.threshold("doubt_margin")) else "info"
+    return "warning" if surprising else "info"
