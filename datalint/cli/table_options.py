@@ -7,6 +7,7 @@ from typing import Any
 from datalint.findings import CannotCheck
 
 _READING = {
+    "data_format": "parquet, csv, tsv, arrow, jsonl or excel, where the name's ending does not tell",
     "separator": "the character between cells",
     "decimal": "the decimal mark",
     "header_row": "the line that holds the column names",
@@ -30,6 +31,9 @@ def add_table_options(parser: argparse.ArgumentParser, *, required: bool = True)
     reading = parser.add_argument_group("reading options")
     for name, purpose in _READING.items():
         reading.add_argument(f"--{name.replace('_', '-')}", help=purpose)
+    reading.add_argument(
+        "--null-value", action="append", metavar="TEXT", help="a cell that means null, in place of the usual spellings"
+    )
 
 
 def spec_from(args: argparse.Namespace) -> dict[str, Any]:
@@ -37,7 +41,8 @@ def spec_from(args: argparse.Namespace) -> dict[str, Any]:
     if args.held_out and args.split_column:
         raise CannotCheck("give held-out files or --split-column, not both")
     spec: dict[str, Any] = {"version": 1}
-    options = {name: getattr(args, name) for name in _READING if getattr(args, name) is not None}
+    given = {name.removeprefix("data_"): getattr(args, name) for name in _READING} | {"null_values": args.null_value}
+    options = {name: value for name, value in given.items() if value is not None}
     if args.data is not None and not args.held_out:
         spec["data"] = {"path": args.data, **options} if options else args.data
     elif options:

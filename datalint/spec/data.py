@@ -36,12 +36,29 @@ class Data(Model):
     timezone: str | None = Field(default=None, description="The zone of times that state none, such as Europe/Paris.")
     sheet: Name | None = Field(default=None, description="The sheet of an Excel workbook.")
 
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, text: str | None) -> str | None:
+        text = "\t" if text in ("\\t", "tab") else text
+        if text is not None and (len(text) != 1 or not text.isascii() or text in '"\r\n\0'):
+            raise ValueError("a separator is one ASCII character, such as `;`, or the word `tab`")
+        return text
+
+    @field_validator("date_format")
+    @classmethod
+    def _has_codes(cls, formats: dict[str, str]) -> dict[str, str]:
+        for format in formats.values():
+            if "%" not in format:
+                raise ValueError(f"`{format}` is not a strftime format, such as %d/%m/%Y")
+        return formats
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
+            "".encode(name or "utf-8")  # refuses codecs that are not for text, such as base64
             return name and codecs.lookup(name).name
-        except LookupError:
+        except (LookupError, ValueError):
             raise ValueError(f"`{name}` is not an encoding, such as utf-8, cp1252 or utf-16") from None
 
     @field_validator("timezone")

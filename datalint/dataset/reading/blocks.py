@@ -1,0 +1,196 @@
+"""Files of one origin that have the same columns, read together."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
+
+import polars as pl
+
+from datalint import prose
+from datalint.dataset.reading.dates import Time
+from datalint.dataset.reading.failures import reading_of, refusal
+from datalint.dataset.reading.numbers import marks_of
+from datalint.dataset.reading.parts import Part
+from datalint.dataset.reading.scratch import Scratch
+from datalint.dataset.reading.settling import SAMPLED_CELLS, Trial, settled
+from datalint.dataset.reading.spellings import Loose
+from datalint.dataset.table import ROW, ROWS_PER_FILE, Origin, Wanted
+from datalint.findings import CannotCheck
+from datalint.spec.data import ANY_COLUMN
+
+
+class Block:
+    """`parts` are keyed by their file's index. `names` maps each field to the user's name, in the files' order."""
+
+    def __init__(
+        self, origin: Origin, parts: Mapping[int, Part], names: Mapping[str, str], wanted: Wanted, scratch: Scratch
+    ) -> None:
+        self.origin, self.parts, self.names, self.wanted, self.scratch = origin, parts, names, wanted, scratch
+        self.first = next(iter(parts.values()))
+        self.title = prose.listed((part.file for part in parts.values()), most=2)
+        self.rows = pl.LazyFrame()
+        self.trials: dict[str, Trial] = {}
+        self.floats: set[str] = set()
+        """The fields that were read straight as floats, so that their text is gone."""
+
+    def read(self, size: float, *, directly: bool = True) -> None:
+        """Parse what is text. `size` is that of all the table's text, which shares the memory."""
+        with reading_of(self.title, self.origin.span):
+            self.trials = self._trials()
+            direct = directly and self.first.with_floats
+            self.floats = {field for field, trial in self.trials.items() if direct and trial.looks_like_floats}
+            self.floats &= set(list(self.names)[: len(self.first.names)])
+            self.trials = {field: trial for field, trial in self.trials.items() if field not in self.floats}
+            try:
+                self.rows = self._settled(size)
+            except (pl.exceptions.PolarsError, OSError):
+                if self.floats:
+                    return self.read(size, directly=False)
+                self._blame_a_file()
+                raise
+            if self.first.text == "cells":
+                self._refuse_misshapen()
+        return None
+
+    def typed(self, field: str, orders: Collection[str | None]) -> pl.Expr:
+        """A field's values. `orders` are those of day and month that other files prove for it."""
+        trial = self.trials.get(field)
+        if trial is None:
+            return pl.col(field)
+        column, text = trial.column, trial.column.as_text(pl.col(field))
+        if trial.is_blank:
+            no_text = self.rows.select(text.is_null().all()).collect().item()
+            return pl.lit(None) if no_text or column.role in ("time", "number") else text
+        proven = [name for one, name in trial.fitting.items() if isinstance(one, Time) and one.order in orders]
+        fitting = proven or list(trial.fitting.values())
+        if not fitting and column.role in ("time", "number"):
+            raise self._misfit(trial)
+        if len(fitting) < 2:
+            return pl.col(fitting[0]) if fitting else text
+        differ = pl.any_horizontal(pl.col(fitting[0]) != pl.col(other) for other in fitting[1:])
+        row = self.rows.filter(differ).select(pl.col(ROW).min()).collect().item()
+        if row is None:
+            return pl.col(fitting[0])
+        formats = [one.formats[0] for one in trial.fitting if isinstance(one, Time)]
+        if column.role == "key" or (formats and column.role != "time"):
+            return text
+        raise self.refusal(
+            f"`{column.name}` is ambiguous, as in {self._place(row)}: "
+            + (
+                f"its dates read as day first or as month first; set `date_format` under `data` (--date-format) to "
+                f"{prose.named(formats, joiner='or')}"
+                if formats
+                else "its numbers read with a decimal point or a decimal comma; set `decimal` under `data` (--decimal)"
+            )
+        )
+
+    def refusal(self, message: str) -> CannotCheck:
+        return refusal(message, self.origin.span)
+
+    def _scan(self, parts: Mapping[int, Part], floats: Collection[str] = ()) -> pl.LazyFrame:
+        fields = list(self.names)
+        places = {place for place, field in enumerate(fields) if field in floats}
+        frames = []
+        for index, part in parts.items():
+            frame = part.with_floats(places) if places and part.with_floats else part.frame
+            frame = frame.rename(dict(zip(frame.collect_schema(), fields, strict=False))).with_row_index(ROW)
+            folders = zip(fields[len(part.names) :], part.partitions, strict=True)
+            frames.append(
+                frame.with_columns(
+                    pl.col(ROW).cast(pl.Int64) + index * ROWS_PER_FILE,
+                    *(pl.lit(value, pl.String).alias(field) for field, (_, value) in folders),
+                )
+            )
+        return pl.concat(frames)
+
+    def _role(self, name: str) -> Literal["time", "number", "key"] | None:
+        if name in self.wanted.times or (name != ANY_COLUMN and name in self.origin.data.date_format):
+            return "time"
+        return "number" if name in self.wanted.numbers else "key" if name in self.wanted.keys else None
+
+    def _trials(self) -> dict[str, Trial]:
+        first, data = self.first, self.origin.data
+        rows = self._scan(dict([next(iter(self.parts.items()))]))
+        schema, columns = rows.collect_schema(), {}
+        for place, (field, name) in enumerate(self.names.items()):
+            role, is_cells = self._role(name), first.text == "cells" or place >= len(first.names)
+            is_text = schema[field] in (pl.String, pl.Categorical, pl.Enum)
+            has_format = role == "time" and not data.date_format.keys().isdisjoint((name, ANY_COLUMN))
+            if (is_text and (is_cells or first.text == "json" or role in ("time", "number"))) or (
+                has_format and schema[field].is_numeric()
+            ):
+                columns[field] = Loose(name, role, is_cells, data, first.decimal)
+        if first.head:
+            whole = [row for row in first.head if len(row) == len(first.names)]
+            samples = dict(zip(self.names, map(set, zip(*whole, strict=True)), strict=False))
+        else:
+            head = rows.select(_text(field, schema[field]) for field in columns).head(SAMPLED_CELLS).collect()
+            samples = {cells.name: set(cells.drop_nulls()) for cells in head}
+        return {field: Trial(column, samples.get(field, set())) for field, column in columns.items()}
+
+    def _settled(self, size: float) -> pl.LazyFrame:
+        rows = self._scan(self.parts, self.floats)
+        schema = rows.collect_schema()
+        texts = [_text(field, schema[field]) for field in self.trials]
+        if self.first.text != "typed":
+            return settled(rows.with_columns(texts), self.trials, lambda query: self.scratch.kept(query, size))
+        if not self.trials:
+            return rows
+        # The other columns stay a scan, so that a query reads only those that it needs.
+        size = rows.select(pl.len()).collect().item() * len(texts) * 32
+        parsed = settled(rows.select(ROW, *texts), self.trials, lambda query: self.scratch.kept(query, size))
+        others = [field for field in self.names if field not in self.trials]
+        return pl.concat([rows.select(others), parsed], how="horizontal") if others else parsed
+
+    def _blame_a_file(self) -> None:
+        for part in self.parts.values():
+            with reading_of(part.file, self.origin.span):
+                if part.refuse_ragged:
+                    part.refuse_ragged()
+                part.frame.select(pl.all().null_count()).collect()
+
+    def _refuse_misshapen(self) -> None:
+        """A short row leaves the last column null, and a second header leaves no column of floats."""
+        fields = list(self.names)[: len(self.first.names)]
+        files = self.rows.filter(pl.col(fields[-1]).is_null()).select((pl.col(ROW) // ROWS_PER_FILE).unique().sort())
+        for index in files.collect().to_series():
+            if refuse_ragged := self.parts[index].refuse_ragged:
+                refuse_ragged()
+        words = [(field, name) for field, name in zip(fields, self.first.names, strict=True) if name][-3:]
+        if not self.floats and len(words) > 1 and not all(marks_of(name) for _, name in words):
+            again = self.rows.filter(pl.col(field).str.strip_chars('\ufeff" ') == name for field, name in words)
+            if (row := again.select(pl.col(ROW).min()).collect().item()) is not None:
+                raise self.refusal(f"{self._place(row)} repeats the header; were several files joined into one?")
+
+    def _misfit(self, trial: Trial) -> CannotCheck:
+        name = trial.column.name
+        if trial.mixes_zones:
+            return self.refusal(
+                f"`{name}` in {self.title} holds times with a zone and times with none; "
+                "set `timezone` under `data` (--timezone) to say which zone is meant"
+            )
+        kind, option = ("time", "date_format") if trial.column.role == "time" else ("number", "decimal")
+        where = f"in {self.title}"
+        if trial.misfits:
+            rows, first = min(trial.misfits.values())
+            where = f"in {self._place(first)}" + (f" and {prose.counted(rows - 1, 'other')}" if rows > 1 else "")
+        return self.refusal(
+            f"`{name}` does not read as a {kind} {where}; mend it, or set `{option}` or `null_values` under `data`"
+        )
+
+    def _place(self, row: int) -> str:
+        index, place = divmod(row, ROWS_PER_FILE)
+        return f"row {place + 1:,} of {self.parts[index].file}"
+
+
+def proven_orders(blocks: Sequence[Block], field: str) -> set[str | None]:
+    """The order of day and month in a field, if the files that settle it agree."""
+    fits = [list(block.trials[field].fitting) for block in blocks if field in block.trials]
+    orders: set[str | None] = {one[0].order for one in fits if len(one) == 1 and isinstance(one[0], Time)} - {None}
+    return orders if len(orders) == 1 else set()
+
+
+def _text(field: str, dtype: pl.DataType) -> pl.Expr:
+    """pandas turns a column of 20240131 into floats once it has a gap."""
+    if dtype.is_float():
+        return pl.col(field).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return pl.col(field).cast(pl.String)

@@ -1,0 +1,82 @@
+"""CSV and TSV files."""
+
+from collections.abc import Collection
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from datalint import prose
+from datalint.dataset.reading.dialect import HEAD_LINES, Dialect, dialect_of
+from datalint.dataset.reading.failures import NOT_UTF8, refusal
+from datalint.dataset.reading.locations import File
+from datalint.dataset.reading.parts import Part, refuse_repeats, without_blank_rows
+from datalint.dataset.reading.spellings import nulls_of
+from datalint.dataset.table import Origin
+
+
+def delimited_part(file: File, origin: Origin, names: Collection[str]) -> Part:
+    """Every cell as text. `file` is UTF-8, and at most compressed in a way that Polars undoes."""
+    lines = _head(file, HEAD_LINES + (origin.data.header_row or 0))
+    if any("\0" in line for line in lines[:2]):
+        raise refusal(f"cannot read {file.name}: {NOT_UTF8}", origin.span)
+    dialect = dialect_of(lines, origin.data, names, tabs=file.format == "tsv")
+    if dialect is None:
+        row = origin.data.header_row
+        raise refusal(f"{file.name} has no header on line {row}" if row else f"{file.name} is empty", origin.span)
+    header = tuple(name or None for name in dialect.header)
+    refuse_repeats(header, file.name, origin.span)
+
+    def scan(floats: Collection[int]) -> pl.LazyFrame:
+        rows = pl.scan_csv(
+            file.address,
+            glob=False,
+            has_header=False,
+            skip_lines=dialect.lines_above_rows,
+            separator=dialect.separator,
+            schema={f"cell{place}": pl.Float64 if place in floats else pl.String for place in range(len(header))},
+            null_values=[" ", *nulls_of(origin.data)],
+            missing_columns="insert",
+            raise_if_empty=False,
+        )
+        return without_blank_rows(rows)
+
+    ragged = partial(_refuse_ragged, file, dialect, origin)
+    return Part(file.name, header, scan(()), "cells", 0, dialect.decimal, dialect.rows, scan, ragged)
+
+
+def _lines(file: File) -> pl.LazyFrame:
+    return pl.scan_lines(file.address, glob=False, row_index_name="number", row_index_offset=1)
+
+
+def _head(file: File, count: int) -> list[str]:
+    if file.is_remote or file.compression:
+        lines = _lines(file).head(count).collect()["line"].to_list()
+    else:
+        with Path(file.address).open(encoding="utf-8", newline="\n") as text:
+            lines = [line.rstrip("\r\n") for line in islice(text, count)]
+    return [line.removeprefix("\ufeff") for line in lines]
+
+
+def _refuse_ragged(file: File, dialect: Dialect, origin: Origin) -> None:
+    """Polars fills a short row with nulls, and does not say where a long one is."""
+    line, width = pl.col("line"), len(dialect.header)
+    quotes = line.str.count_matches('"', literal=True)
+    lines = _lines(file).slice(dialect.lines_above_rows).with_columns(open=quotes.cum_sum() % 2 == 1, quotes=quotes)
+    continues = pl.col("open") ^ (pl.col("quotes") % 2 == 1)
+    bare = pl.when(continues).then('"' + line).otherwise(line).str.replace_all(r'"[^"]*("|$)', "q")
+    seen = bare.str.count_matches(dialect.separator, literal=True).cast(pl.Int64).cum_sum()
+    ends = lines.with_columns(seen=seen).filter(~pl.col("open"))
+    cells = ends.with_columns(cells=pl.col("seen") - pl.col("seen").shift(fill_value=0) + 1)
+    odd = cells.filter(pl.col("cells") != width).filter(line.str.strip_chars(f" \t\r{dialect.separator}") != "")
+    for number, found in odd.select("number", "cells").head(1).collect().rows():
+        advice = (
+            "the file may be cut short, or end in a note"
+            if found < width
+            else "quote cells that hold the separator, or set `separator` or `header_row` under `data`"
+        )
+        raise refusal(
+            f"line {number:,} of {file.name} has {prose.counted(found, 'cell')} and the header has {width:,}; {advice}",
+            origin.span,
+        )

@@ -1,0 +1,79 @@
+"""The separator, header row and decimal mark of a table, from its first lines and the names that the spec gives."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from datalint.dataset.reading.numbers import marks_of
+from datalint.spec.data import Data
+
+HEAD_LINES = 100
+_SEPARATORS = ",\t;|"
+Rows = Sequence[Sequence[str]]
+
+
+class Dialect(NamedTuple):
+    separator: str
+    header: Sequence[str]
+    lines_above_rows: int
+    rows: Rows
+    decimal: str | None
+
+
+def dialect_of(lines: Sequence[str], data: Data, names: Collection[str], *, tabs: bool) -> Dialect | None:
+    """None where there is no header. The best separator finds most of `names`, then gives the most even rows."""
+    hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
+    usual = sorted(_SEPARATORS, key=lambda separator: tabs and separator != "\t")
+    found: list[tuple[tuple[float, ...], Dialect]] = []
+    for separator in data.separator or (hint[1] if hint else usual):
+        if found and not any(separator in line for line in lines):
+            continue
+        # Each line is split alone, since a title may hold a stray quote.
+        alone = [_records([line], separator)[0][0] for line in lines]
+        start = data.header_row - 1 if data.header_row else header_place(alone, names)
+        if start is None or not any(map(str.strip, lines[start : start + 1])):
+            continue
+        (header, height), *records = _records(lines[start:], separator)
+        rows = [row for row, _ in records if any(row)]
+        even = sum(len(row) == len(header) for row in rows) / len(rows) if rows else 1
+        merit = (len(set(header).intersection(names)), len(header) > 1, even, len(header))
+        found.append((merit, Dialect(separator, header, start + height, rows, None)))
+    if not found:
+        return None
+    best = max(found, key=lambda pair: pair[0])[1]
+    return best._replace(decimal=data.decimal or decimal_of(best.rows, best.separator))
+
+
+def header_place(rows: Rows, names: Collection[str]) -> int | None:
+    """The first row with most of `names`; failing that, the first that is more than a title."""
+    filled = {place: row for place, row in enumerate(rows) if any(row)}
+    if not filled:
+        return None
+    width = Counter(map(len, filled.values())).most_common(1)[0][0]
+    named = {place: len(set(row).intersection(names)) for place, row in filled.items()}
+    if max(named.values()):
+        return max(named, key=lambda place: (named[place], len(rows[place]) == width))
+    used = max(sum(map(bool, row)) for row in filled.values())
+    full = (place for place, row in filled.items() if len(row) >= width and 2 * sum(map(bool, row)) >= used)
+    return next(full, min(filled))
+
+
+def decimal_of(rows: Rows, separator: str) -> str | None:
+    """The mark that some cell proves and none contradicts. Files with semicolons are as likely to have either."""
+    cells = {cell for row in rows for cell in row}
+    if separator != ";" and not any("," in cell for cell in cells):
+        return "." if separator == "," or any("." in cell and marks_of(cell) for cell in cells) else None
+    proven = {marks for marks in map(marks_of, cells) if len(marks) == 1}
+    return proven.pop() if len(proven) == 1 else "." if separator == "," else None
+
+
+def _records(lines: Sequence[str], separator: str) -> list[tuple[list[str], int]]:
+    """Each record's cells, and the line on which it ends. A cell too long for the csv module ends the list."""
+    records: list[tuple[list[str], int]] = []
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=separator != " ")
+    with suppress(csv.Error):
+        records.extend(([cell.strip() for cell in row], reader.line_num) for row in reader)
+    return records or [([], 1)]

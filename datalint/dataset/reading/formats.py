@@ -1,0 +1,120 @@
+"""Opening a file of any format."""
+
+import io
+import math
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from datalint.dataset.reading.delimited import delimited_part
+from datalint.dataset.reading.failures import CUT_SHORT, NOT_UTF8, reading_of, refusal
+from datalint.dataset.reading.locations import File
+from datalint.dataset.reading.parts import Part
+from datalint.dataset.reading.scratch import Scratch
+from datalint.dataset.reading.workbooks import workbook_part
+from datalint.dataset.table import Origin
+
+USUAL_COMPRESSION = 8
+"""About how many times larger text is once unpacked."""
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_ARROW_STREAM = b"\xff\xff\xff\xff"
+_PYTHON_UNPACKS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_POLARS_UNPACKS = (None, ".gz", ".zst", ".zstd")
+
+
+def file_part(file: File, origin: Origin, names: Collection[str], scratch: Scratch) -> Part:
+    with reading_of(file.name, origin.span):
+        start = b"" if file.is_remote else _start(file, origin)
+        if file.format == "excel":
+            _refuse_remote(file, origin, "a workbook")
+            part = workbook_part(file, origin, names)
+        elif file.format in ("parquet", "arrow"):
+            scan = pl.scan_parquet if file.format == "parquet" else pl.scan_ipc
+            frame = scan(file.address, glob=False, hive_partitioning=False)
+            if start.startswith(_ARROW_STREAM):
+                frame = pl.read_ipc_stream(Path(file.address).read_bytes()).lazy()
+            part = Part(file.name, tuple(frame.collect_schema()), frame)
+        else:
+            part = _text_part(file, origin, names, scratch, start)
+    return part._replace(partitions=tuple(pair for pair in file.partitions if pair[0] not in part.names))
+
+
+def _start(file: File, origin: Origin) -> bytes:
+    if not Path(file.address).is_file():
+        raise refusal(f"{file.name} is not a regular file; save the data to one first", origin.span)
+    with Path(file.address).open("rb") as stream:
+        start = stream.read(2**16)
+    if start.startswith(_LFS_POINTER):
+        raise refusal(f"{file.name} is a Git LFS pointer, not the data; run `git lfs pull`", origin.span)
+    if not start:
+        raise refusal(f"{file.name} is empty", origin.span)
+    return start
+
+
+def _text_part(file: File, origin: Origin, names: Collection[str], scratch: Scratch, start: bytes) -> Part:
+    encoding = origin.data.encoding or "utf-8"
+    polars_reads = file.compression or not (
+        (b"\r" in start and b"\n" not in start) or (file.format == "jsonl" and start.startswith(b"\xef\xbb\xbf"))
+    )
+    try:
+        if not (polars_reads and encoding in ("utf-8", "utf-8-sig") and file.compression in _POLARS_UNPACKS):
+            _refuse_remote(file, origin, "text in this encoding or compression")
+            file = _as_utf8(file, origin, "utf-8-sig" if encoding == "utf-8" else encoding, scratch.path())
+        if file.format == "jsonl":
+            frame = pl.scan_ndjson(_literally(file.address), infer_schema_length=None)
+            schema = frame.collect_schema()
+            part = Part(file.name, tuple(schema), pl.scan_ndjson(_literally(file.address), schema=schema), "json")
+        else:
+            part = delimited_part(file, origin, names)
+    except UnicodeError:
+        cause = NOT_UTF8 if encoding == "utf-8" else f"it is not {encoding} text, which `encoding` says it is"
+        raise refusal(f"cannot read {file.name}: {cause}", origin.span) from None
+    size = math.inf if file.is_remote else Path(file.address).stat().st_size
+    return part._replace(size=size * (USUAL_COMPRESSION if file.compression else 1))
+
+
+def _literally(address: str) -> str:
+    """The JSON reader takes every path for a glob."""
+    if address.startswith(("http://", "https://")):
+        return address
+    return "".join(f"[{char}]" if char in "*?[" else char for char in address)
+
+
+def _as_utf8(file: File, origin: Origin, encoding: str, copy: Path) -> File:
+    """An unpacked copy in UTF-8, with plain line ends."""
+    with _unpacked(file, origin) as stream, copy.open("w", encoding="utf-8", newline="") as out:
+        shutil.copyfileobj(io.TextIOWrapper(stream, encoding=encoding), out)
+    return file._replace(address=str(copy))
+
+
+@contextmanager
+def _unpacked(file: File, origin: Origin) -> Iterator[IO[bytes]]:
+    import lzma
+    import zipfile
+    import zlib
+
+    try:
+        if file.compression == ".zip":
+            with zipfile.ZipFile(file.address) as archive:
+                members = [name for name in archive.namelist() if not name.startswith("__MACOSX") and name[-1] != "/"]
+                if len(members) != 1:
+                    raise refusal(f"{file.name} must hold one file, and holds {len(members)}", origin.span)
+                with archive.open(members[0]) as stream:
+                    yield stream
+        elif file.compression is None or file.compression in _PYTHON_UNPACKS:
+            with import_module(_PYTHON_UNPACKS.get(file.compression or "", "io")).open(file.address, "rb") as stream:
+                yield stream
+        else:
+            raise refusal(f"{file.name} must be UTF-8 to be read in this compression; unpack it first", origin.span)
+    except (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error):
+        raise refusal(f"cannot read {file.name}: {CUT_SHORT}", origin.span) from None
+
+
+def _refuse_remote(file: File, origin: Origin, what: str) -> None:
+    if file.is_remote:
+        raise refusal(f"{what} is read from a local file only; download {file.name} first", origin.span)
