@@ -3,6 +3,7 @@
 Every scalar but null stays text until a model says what it is, so `no`, `010` and `12:30` mean what was typed.
 """
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,10 +17,13 @@ Key = tuple[str | int, ...]
 MOST_BYTES = 4_000_000
 MOST_DEPTH = 32
 MOST_VALUES = 500_000
-"""Counted with every alias expanded."""
+MOST_CHARACTERS = 4 * MOST_BYTES
+"""Values and their characters are counted with every alias expanded."""
 
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
+"""The breaks that YAML counts."""
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class _Node(NamedTuple):
@@ -29,6 +33,7 @@ class _Node(NamedTuple):
     """The node of each key and of its value. An item of a list is its own key."""
     size: int = 1
     depth: int = 0
+    characters: int = 0
 
 
 class Document:
@@ -38,7 +43,7 @@ class Document:
         self.file, self.text = file, text
         self.problems: list[Problem] = []
         self._anchors: dict[str, _Node] = {}
-        self._values = 0
+        self._values = self._characters = 0
         try:
             self._root = self._read()
         except yaml.MarkedYAMLError as error:
@@ -93,7 +98,7 @@ class Document:
         return CannotCheck(Problem(message, self._span(event)))
 
     def _read(self) -> _Node | None:
-        loader = _LOADER(self.text)
+        loader = LOADER(self.text)
         self._next: Any = loader.get_event
         try:
             self._next()
@@ -115,11 +120,14 @@ class Document:
                 raise self._refusal(f"no anchor `&{event.anchor}` ends above this; a pattern needs quotes", event)
             node = self._anchors[event.anchor]
             self._values += node.size
+            self._characters += node.characters
         elif event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._refusal(f"YAML tags such as `{event.tag}` are not allowed", event)
         elif kind is yaml.ScalarEvent:
-            node = _Node(None if event.implicit[0] and event.value in _NULLS else event.value, event)
+            value = None if event.implicit[0] and event.value in _NULLS else event.value
+            node = _Node(value, event, characters=len(event.value))
             self._values += 1
+            self._characters += node.characters
         elif depth < MOST_DEPTH:
             node = self._collection(event, depth + 1)
         else:
@@ -128,12 +136,17 @@ class Document:
             raise self._refusal(f"this is nested deeper than the limit of {MOST_DEPTH} levels", event)
         if self._values > MOST_VALUES:
             raise self._refusal(f"with aliases expanded, this passes the limit of {MOST_VALUES:,} values", event)
+        if self._characters > MOST_CHARACTERS:
+            raise self._refusal(
+                f"with aliases expanded, this passes the limit of {MOST_CHARACTERS:,} characters", event
+            )
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
 
     def _collection(self, start: Any, depth: int) -> _Node:
-        is_list, before, deepest = type(start) is yaml.SequenceStartEvent, self._values, 0
+        is_list, deepest = type(start) is yaml.SequenceStartEvent, 0
+        values_before, characters_before = self._values, self._characters
         children: dict[str | int, tuple[_Node, _Node]] = {}
         inherited: dict[str | int, tuple[_Node, _Node]] = {}
         self._values += 1
@@ -156,7 +169,8 @@ class Document:
             children = inherited | children
         start.end_mark = event.end_mark
         values = {name: node.value for name, (_, node) in children.items()}
-        return _Node(list(values.values()) if is_list else values, start, children, self._values - before, deepest + 1)
+        size, characters = self._values - values_before, self._characters - characters_before
+        return _Node(list(values.values()) if is_list else values, start, children, size, deepest + 1, characters)
 
     def _merged(self, node: _Node) -> dict[str | int, tuple[_Node, _Node]]:
         """The entries that a merge key brings in. Of several mappings, the first wins."""

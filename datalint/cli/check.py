@@ -1,10 +1,15 @@
 """`datalint check`"""
 
 import argparse
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 from datalint.cli import output
+from datalint.cli.terminal import show
 from datalint.engine.linting import lint, lint_affected
+from datalint.findings import CannotCheck, Problem, Report
+from datalint.reporters.escaping import inert
 from datalint.spec.request import Request
 
 
@@ -16,7 +21,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--changed", action="store_true", help="PATHs are changed files: check the specs that are or use one of them"
     )
+    parser.add_argument(
+        "--add-waivers", type=_reason, metavar="REASON", help="write waivers for today's findings into their specs"
+    )
     output.add_report_options(parser)
+
+
+def _reason(typed: str) -> str:
+    if not typed.strip():
+        raise argparse.ArgumentTypeError("a waiver needs a reason")
+    return typed
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -28,6 +42,30 @@ def execute(args: argparse.Namespace) -> int:
         select=output.rules_named(args.select),
         ignore=output.rules_named(args.ignore),
     )
+    report = _lint(args, request)
+    if args.add_waivers:
+        report = _with_waivers_added(report, args, request)
+    return output.finish(report, args)
+
+
+def _lint(args: argparse.Namespace, request: Request) -> Report:
     if args.changed:
-        return output.finish(lint_affected(args.paths, request, output.progress), args)
-    return output.finish(lint(args.paths or [Path()], request, output.progress), args)
+        return lint_affected(args.paths, request, output.progress)
+    return lint(args.paths or [Path()], request, output.progress)
+
+
+def _with_waivers_added(report: Report, args: argparse.Namespace, request: Request) -> Report:
+    from datalint.engine.adoption import add_waivers
+
+    notes: list[str] = []
+    problems: list[Problem] = []
+    for checked in report.checked:
+        try:
+            notes += add_waivers(report, checked, args.add_waivers)
+        except CannotCheck as error:
+            problems += error.problems
+    if notes:
+        show("".join(f"{inert(note)}\n" for note in notes), sys.stderr)
+        # What is reported is what the next run will find, on the lines where it now stands.
+        report = _lint(args, request)
+    return replace(report, problems=(*report.problems, *problems))

@@ -76,11 +76,11 @@ def _notifications(report: Report) -> Iterator[Json]:
 
 
 def _message(*lines: str) -> Json:
-    """In SARIF `[text](target)` is a link and `{0}` a placeholder, even in plain text."""
+    """In SARIF `[text](target)` is a link even in plain text, and braces are doubled unless they hold a placeholder."""
     text = "\n".join(map(inert, lines))
     if "](" in text:
         text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
-    return {"text": re.sub(r"\{\d+\}", r"{\g<0>}", text)}
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
 def _location(span: Span) -> Json:

@@ -1,19 +1,17 @@
 """The report for people, in the manner of a compiler."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from textwrap import fill
 from unicodedata import combining, east_asian_width
 
 from datalint import prose
+from datalint.document import LINE_BREAK
 from datalint.findings import Finding, Mark, Report, Skip
 from datalint.reporters import wording
 from datalint.reporters.escaping import inert
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "info": "1;36", "frame": "1;34", "strong": "1", "quiet": "2"}
-_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
-"""The breaks that YAML counts."""
 _WIDEST_LINE = 140
 _MOST_SKIPS = 6
 """More rules than this, skipped for one reason, are counted here and named in the other formats."""
@@ -72,7 +70,7 @@ class _Page:
     def _line(self, file: str, number: int, column: int) -> tuple[str, int]:
         """A source line, cut to the part around `column` if it is long, and how much was cut from its start."""
         if file not in self._lines:
-            self._lines[file] = _LINE_BREAK.split(self.sources[file])
+            self._lines[file] = LINE_BREAK.split(self.sources[file])
         line = "".join(self._lines[file][number - 1 : number]).replace("\t", " ")
         cut = max(column - _WIDEST_LINE // 2, 0) if len(line) > _WIDEST_LINE else 0
         return line[cut : cut + _WIDEST_LINE], cut

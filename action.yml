@@ -1,0 +1,109 @@
+name: datalint
+description: Check machine-learning datasets for leakage, with annotations and a step summary.
+branding:
+  icon: droplet
+  color: blue
+
+inputs:
+  paths:
+    description: Specs, or folders to search, one on each line.
+    default: .
+  no-data:
+    description: Set to true to lint the declarations alone.
+    default: "false"
+  data-root:
+    description: The folder or URL that data paths are relative to.
+    default: ""
+  fail-on:
+    description: The least severity that fails the step, one of error, warning and never.
+    default: error
+  select:
+    description: Run only these rules, separated by commas.
+    default: ""
+  ignore:
+    description: Leave these rules out, separated by commas.
+    default: ""
+  require:
+    description: Fail if one of these rules is skipped, separated by commas.
+    default: ""
+  sarif:
+    description: Also write SARIF to this file.
+    default: ""
+  junit:
+    description: Also write JUnit XML to this file.
+    default: ""
+  json:
+    description: Also write the JSON report to this file.
+    default: ""
+  extras:
+    description: Extras to install, separated by commas, such as excel.
+    default: ""
+  python-version:
+    description: The Python that runs datalint. The job's own is left as it is.
+    default: "3.12"
+
+outputs:
+  status:
+    description: The exit status, which is 0 when clean, 1 for findings and 2 when something could not be checked.
+    value: ${{ steps.check.outputs.status }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+
+    # Inputs reach the scripts through the environment, where the shell cannot take them for code.
+    - id: install
+      name: Install datalint
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        SOURCE: ${{ github.action_path }}
+        EXTRAS: ${{ inputs.extras }}
+      run: |
+        home="$RUNNER_TEMP/datalint"
+        "$PYTHON" -I -m venv "$home"
+        scripts="$home/bin"
+        [ -d "$scripts" ] || scripts="$home/Scripts"
+        "$scripts/python" -I -m pip install --quiet --disable-pip-version-check "$SOURCE${EXTRAS:+[$EXTRAS]}"
+        echo "program=$scripts/datalint" >> "$GITHUB_OUTPUT"
+
+    - id: check
+      name: Check for leakage
+      shell: bash
+      env:
+        PROGRAM: ${{ steps.install.outputs.program }}
+        PATHS: ${{ inputs.paths }}
+        NO_DATA: ${{ inputs.no-data }}
+        DATA_ROOT: ${{ inputs.data-root }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        SELECT: ${{ inputs.select }}
+        IGNORE: ${{ inputs.ignore }}
+        REQUIRE: ${{ inputs.require }}
+        SARIF: ${{ inputs.sarif }}
+        JUNIT: ${{ inputs.junit }}
+        JSON: ${{ inputs.json }}
+      run: |
+        args=(--format=text --format=github "--fail-on=$FAIL_ON")
+        args+=("--select=$SELECT" "--ignore=$IGNORE" "--require=$REQUIRE")
+        case "$NO_DATA" in
+          true) args+=(--no-data) ;;
+          false) ;;
+          *) echo "::error::no-data must be true or false"; exit 2 ;;
+        esac
+        [ -z "$DATA_ROOT" ] || args+=("--data-root=$DATA_ROOT")
+        [ -z "$SARIF" ] || args+=("--format=sarif=$SARIF")
+        [ -z "$JUNIT" ] || args+=("--format=junit=$JUNIT")
+        [ -z "$JSON" ] || args+=("--format=json=$JSON")
+        args+=(--)
+        while read -r path; do
+          [ -z "$path" ] || args+=("$path")
+        done <<< "$PATHS"
+        status=0
+        "$PROGRAM" check "${args[@]}" || status=$?
+        echo "status=$status" >> "$GITHUB_OUTPUT"
+        exit "$status"

@@ -1,0 +1,81 @@
+"""Waivers for today's findings, written into the spec so that only a new or grown leak fails."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+from datalint import prose
+from datalint.document import Document
+from datalint.engine.appending import appended
+from datalint.engine.examination import UNUSED_WAIVER
+from datalint.files import write_whole
+from datalint.findings import CannotCheck, Checked, Finding, Report
+
+Waiver = dict[str, str | int]
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+def add_waivers(report: Report, checked: Checked, reason: str) -> list[str]:
+    """Waive one spec's errors and warnings, and say what was done. Waivers already there are never changed."""
+    file = checked.spec
+    findings = [one for one in (*report.errors, *report.warnings) if one.spec == file and one.rule != UNUSED_WAIVER]
+    if not (waivers := _waivers(findings, reason)):
+        return []
+    text = report.sources[file]
+    edited = _edited(file, text, waivers)
+    try:
+        on_disk = Path(file).read_bytes()
+    except OSError as error:
+        raise CannotCheck(f"{file}: no waivers were added: {error.strerror}") from None
+    start = _BYTE_ORDER_MARK if on_disk.startswith(_BYTE_ORDER_MARK.encode()) else ""
+    if on_disk != (start + text).encode():
+        raise CannotCheck(f"{file}: no waivers were added, since the file changed while it was being checked")
+    write_whole(Path(file), start + edited)
+    notes = [f"Added {prose.counted(len(waivers), 'waiver')} to {file}."]
+    if checked.rows is None:
+        notes.append("No data was read, so they have no `max_rows` and hold however far a leak grows.")
+    earlier = {(one["rule"], one.get("column")) for one in Document(file, text).data.get("waivers") or ()}
+    for waiver in waivers:
+        if (waiver["rule"], waiver.get("column")) in earlier:
+            target = f" on `{waiver['column']}`" if "column" in waiver else ""
+            notes.append(f"The earlier waiver of {waiver['rule']}{target} has lapsed, and can be deleted.")
+    return notes
+
+
+def _waivers(findings: Iterable[Finding], reason: str) -> list[Waiver]:
+    """One for each rule and column. Findings that share both share a waiver, which must cover the largest."""
+    counts: dict[tuple[str, str | None], list[int]] = {}
+    for finding in findings:
+        for column in finding.columns or [None]:
+            counts.setdefault((finding.rule, column), []).extend([] if finding.rows is None else [finding.rows])
+    entries: list[dict[str, str | int | None]] = [
+        {"rule": rule, "column": column, "max_rows": max(rows, default=None), "reason": reason}
+        for (rule, column), rows in counts.items()
+    ]
+    return [{key: value for key, value in entry.items() if value is not None} for entry in entries]
+
+
+def _edited(file: str, text: str, waivers: list[Waiver]) -> str:
+    """The text with the waivers added, once it is seen to read back as the old spec plus exactly those."""
+    items = ["{" + ", ".join(f"{key}: {_scalar(value)}" for key, value in waiver.items()) + "}" for waiver in waivers]
+    edited = appended(text, "waivers", items)
+    # A block of text that ends the file gains a line end once something follows it.
+    old = Document(file, text if text.endswith(("\n", "\r")) else text + "\n").data
+    new = [{key: str(value) for key, value in waiver.items()} for waiver in waivers]
+    try:
+        document = Document(file, edited)
+        if not document.problems and document.data == old | {"waivers": [*(old.get("waivers") or ()), *new]}:
+            return edited
+    except CannotCheck:
+        pass
+    raise CannotCheck(f"{file}: waivers cannot be added safely to this file; add these: [{', '.join(items)}]")
+
+
+def _scalar(value: str | int) -> str:
+    """On one line, and bare only where every YAML reader takes it for the same text."""
+    if isinstance(value, int) or (re.fullmatch(r"[A-Za-z_][\w .-]*", value) and yaml.safe_load(value) == value):
+        return str(value)
+    return yaml.safe_dump(value, default_style='"', allow_unicode=value.isprintable(), width=sys.maxsize).rstrip("\n")
