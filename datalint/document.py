@@ -16,13 +16,16 @@ Key = tuple[str | int, ...]
 
 MOST_BYTES = 4_000_000
 MOST_DEPTH = 32
-MOST_VALUES = 500_000
+MOST_VALUES = 250_000
 MOST_CHARACTERS = 4 * MOST_BYTES
 """Values and their characters are counted with every alias expanded."""
+MOST_PROBLEMS = 200
+"""Reading stops after this many, since nobody reads on."""
 
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 """The breaks that YAML counts."""
+_TOO_DEEP = f"this is nested deeper than the limit of {MOST_DEPTH} levels"
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
@@ -42,13 +45,17 @@ class Document:
     def __init__(self, file: str, text: str) -> None:
         self.file, self.text = file, text
         self.problems: list[Problem] = []
+        self.values = 0
+        """How many keys and values it holds, with every alias expanded."""
+        self._characters = 0
         self._anchors: dict[str, _Node] = {}
-        self._values = self._characters = 0
         try:
             self._root = self._read()
         except yaml.MarkedYAMLError as error:
             at = error.problem_mark
             span = Span(file, at.line + 1, at.column + 1, at.column + 2) if at else Span(file, 1, 1, 1)
+            if "nesting depth" in (error.problem or ""):  # the scanner looks ahead, and may meet its own limit first
+                raise CannotCheck(Problem(_TOO_DEEP, span)) from None
             hint = ' (a name that starts with * needs quotes: "*_at")' if "alias" in (error.context or "") else ""
             raise CannotCheck(Problem(f"this is not valid YAML: {error.problem}{hint}", span)) from None
         except (yaml.YAMLError, UnicodeError) as error:
@@ -119,22 +126,22 @@ class Document:
             if event.anchor not in self._anchors:
                 raise self._refusal(f"no anchor `&{event.anchor}` ends above this; a pattern needs quotes", event)
             node = self._anchors[event.anchor]
-            self._values += node.size
+            self.values += node.size
             self._characters += node.characters
         elif event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self._refusal(f"YAML tags such as `{event.tag}` are not allowed", event)
         elif kind is yaml.ScalarEvent:
             value = None if event.implicit[0] and event.value in _NULLS else event.value
             node = _Node(value, event, characters=len(event.value))
-            self._values += 1
+            self.values += 1
             self._characters += node.characters
         elif depth < MOST_DEPTH:
             node = self._collection(event, depth + 1)
         else:
             node = _Node(None, event, depth=1)
         if depth + node.depth > MOST_DEPTH:
-            raise self._refusal(f"this is nested deeper than the limit of {MOST_DEPTH} levels", event)
-        if self._values > MOST_VALUES:
+            raise self._refusal(_TOO_DEEP, event)
+        if self.values > MOST_VALUES:
             raise self._refusal(f"with aliases expanded, this passes the limit of {MOST_VALUES:,} values", event)
         if self._characters > MOST_CHARACTERS:
             raise self._refusal(
@@ -146,10 +153,10 @@ class Document:
 
     def _collection(self, start: Any, depth: int) -> _Node:
         is_list, deepest = type(start) is yaml.SequenceStartEvent, 0
-        values_before, characters_before = self._values, self._characters
+        values_before, characters_before = self.values, self._characters
         children: dict[str | int, tuple[_Node, _Node]] = {}
         inherited: dict[str | int, tuple[_Node, _Node]] = {}
-        self._values += 1
+        self.values += 1
         while not isinstance(event := self._next(), yaml.CollectionEndEvent):
             named = self._node(event, depth)
             node = named if is_list else self._node(self._next(), depth)
@@ -163,13 +170,15 @@ class Document:
             elif name in children:
                 first = children[name][0].event.start_mark.line + 1
                 self.problems.append(Problem(f"repeated key `{name}`, first given on line {first}", self._span(event)))
+                if len(self.problems) == MOST_PROBLEMS:
+                    raise CannotCheck(*self.problems)
             else:
                 children[name] = named, node
         if inherited:
             children = inherited | children
         start.end_mark = event.end_mark
         values = {name: node.value for name, (_, node) in children.items()}
-        size, characters = self._values - values_before, self._characters - characters_before
+        size, characters = self.values - values_before, self._characters - characters_before
         return _Node(list(values.values()) if is_list else values, start, children, size, deepest + 1, characters)
 
     def _merged(self, node: _Node) -> dict[str | int, tuple[_Node, _Node]]:

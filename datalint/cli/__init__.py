@@ -72,7 +72,10 @@ def run() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = main()
+        try:
+            status = main()
+        finally:
+            sys.stdout.flush()  # --help leaves by SystemExit, with its text still buffered
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:

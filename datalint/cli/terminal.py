@@ -1,5 +1,6 @@
 """The standard streams: colour, and a line of progress, both for a person at a terminal only."""
 
+import atexit
 import os
 import sys
 import threading
@@ -58,13 +59,14 @@ def progress(step: str) -> None:
         line = _ProgressLine(step)
         line.start()
         _ProgressLine.current = line
+        atexit.register(end_progress)  # Ctrl-C can land inside the usual clean-up
 
 
 def end_progress() -> None:
-    line, _ProgressLine.current = _ProgressLine.current, None
-    if line:
+    if line := _ProgressLine.current:
         line.done.set()
         line.join()
+        _ProgressLine.current = None
 
 
 def show(text: str, stream: TextIO) -> None:

@@ -92,11 +92,14 @@ def test_a_pipe_gets_neither_progress_nor_colour(project):
 
 
 ENDLESS_QUERY = """
-import polars as pl
 from datalint.engine.examination import Examination
-rows = pl.LazyFrame({"n": range(300_000)})
-pairs = rows.join(rows, how="cross").select((pl.col("n") ^ pl.col("n_right")).max())
-Examination.run = lambda self: pairs.collect(engine="streaming")
+
+def run_for_ever(self):
+    import polars as pl
+    rows = pl.LazyFrame({"n": range(3_000_000)})
+    rows.join(rows, how="cross").select((pl.col("n") ^ pl.col("n_right")).max()).collect(engine="streaming")
+
+Examination.run = run_for_ever
 """
 
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from datalint import rulebook
-from datalint.document import MOST_BYTES
+from datalint.document import MOST_BYTES, MOST_PROBLEMS
 
 HEAD = "version: 1\nlabel: {column: y}\n"
 MEMORY_CAP = 512 * 2**20
@@ -56,6 +56,10 @@ def test_a_spec_past_a_limit_is_refused_under_a_memory_cap(project, excess):
     assert len(result.stderr) < 1_000
 
 
+def test_a_flood_of_repeated_keys_is_cut_short(project):
+    assert len(project.check(HEAD + "name: a\n" * 5_000).json["problems"]) == MOST_PROBLEMS
+
+
 def test_a_spec_of_five_thousand_columns_is_within_the_limits(project):
     column = "{available_at: -1d, owner: risk, description: What this column holds and where it comes from.}"
     assert project.check(HEAD + "columns:\n" + "".join(f"  c{n}: {column}\n" for n in range(5_000))).findings == []
@@ -87,8 +91,8 @@ PIECES = [(key, holder[key]) for document in DOCUMENTS for holder, key in slots(
 def assert_report_or_refusal(project, content):
     """The fixture lets an internal error through as an exception."""
     project.write("datalint.yaml", content)
-    result = project.run("check", "--no-data", "--format", "json=report.json")
-    report = json.loads((project.folder / "report.json").read_bytes())
+    result = project.check(None, None, "--no-data")
+    report = result.json
     assert bool(report["problems"]) == (result.status == 2) == result.err.startswith("error: ")
     assert report["checked"] or "datalint.yaml" in result.err
 
