@@ -13,8 +13,9 @@ from datalint.reporters.escaping import inert
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "info": "1;36", "frame": "1;34", "strong": "1", "quiet": "2"}
 _WIDEST_LINE = 140
-_MOST_SKIPS = 6
-"""More rules than this, skipped for one reason, are counted here and named in the other formats."""
+_MOST_SKIPS = 8
+_MOST_SKIPS_WITHOUT_DATA = 3
+"""More than this, for one reason, are only counted: a commit hook prints them every time."""
 
 
 def render(report: Report, *, colour: bool = False) -> str:
@@ -84,16 +85,17 @@ class _Page:
         for checked in report.checked:
             yield inert(wording.checked_words(checked))
             for reason, skips in wording.skips_by_reason(report, checked.spec).items():
-                yield self.paint("quiet", _skip_line(reason, skips))
+                yield self.paint("quiet", _skip_line(reason, skips, has_data=checked.rows is not None))
         if report.checked or not report.problems:
             yield self.paint("strong", wording.verdict(report))
 
 
-def _skip_line(reason: str, skips: Sequence[Skip]) -> str:
+def _skip_line(reason: str, skips: Sequence[Skip], *, has_data: bool) -> str:
     titles = list(dict.fromkeys(map(wording.skip_title, skips)))
-    what = prose.counted(len(titles), "rule") if len(titles) > _MOST_SKIPS else ", ".join(titles)
+    named = has_data or len(titles) <= _MOST_SKIPS_WITHOUT_DATA
+    what = prose.listed(titles, _MOST_SKIPS) if named else prose.counted(len({skip.rule for skip in skips}), "rule")
     # A line never starts with users' text, which a CI system could take for a command.
-    line = inert(f"skipped {what}: {reason}")
+    line = inert(f"skipped ({reason}): {what}")
     return fill(line, 110, initial_indent="  - ", subsequent_indent="    | ", break_on_hyphens=False)
 
 

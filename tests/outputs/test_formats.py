@@ -187,5 +187,5 @@ def test_users_text_is_no_markup_in_the_summary(hostile, summary):
 def test_a_run_without_data_ends_briefly(leaky):
     ending = leaky.run("check", "--no-data", "--select", "post-outcome-feature").out.split("\n\n")[-1].splitlines()
     assert ending[0] == "Checked datalint.yaml (declarations only): no prediction point is declared."
-    assert re.fullmatch(r"  - skipped \d+ rules: left out of this run", ending[1])
+    assert re.fullmatch(r"  - skipped \(left out of this run\): \d+ rules", ending[1])
     assert ending[2:] == ["Found 1 error."]

@@ -96,8 +96,9 @@ from datalint.engine.examination import Examination
 
 def run_for_ever(self):
     import polars as pl
-    rows = pl.LazyFrame({"n": range(3_000_000)})
-    rows.join(rows, how="cross").select((pl.col("n") ^ pl.col("n_right")).max()).collect(engine="streaming")
+    rows = pl.LazyFrame({"n": range(10_000)})
+    pairs = rows.join(rows, how="cross").join(rows, how="cross", suffix="_last")
+    pairs.select(pl.sum_horizontal(pl.all()).hash().max()).collect(engine="streaming")
 
 Examination.run = run_for_ever
 """
