@@ -1,11 +1,12 @@
 """What an engine supplies beyond Narwhals, in which every pass over all rows is written."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import polars as pl
 
 from datalint.dataset.table import Frame, Origin, Table, Wanted
+from datalint.dataset.windows.sweep import Ask
 from datalint.findings import CannotCheck
 from datalint.spec.durations import Duration
 
@@ -36,6 +37,15 @@ class Adapter(Protocol):
         """The rows that equal another in all fields of any group, null equalling null; None if there are none.
 
         This goes by hashes, so a few other rows may come along.
+        """
+
+    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
+        """`rows`, in any order and computed once, with a Float64 field for each of `asks`: see `Ask`.
+
+        A row's window holds only the events that equal it in all `keys`; with no keys, any event. Both frames have the
+        keys, in the same types, and `sweep.TIME`. Those, bounds and arrivals are never null; values are Float64.
+        Counts and sums of an empty window are 0, and the other statistics null, as is a sum over an infinite value.
+        The cost is that of sorting both frames once, however many events a window holds.
         """
 
 

@@ -1,13 +1,16 @@
 """The default engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import narwhals as nw
 import polars as pl
 
 from datalint.dataset import reading
+from datalint.dataset.reading.dates import in_zone
 from datalint.dataset.table import Frame, Origin, Table, Wanted
-from datalint.spec.durations import HOUR, Duration
+from datalint.dataset.windows.sweep import ENTITY, Array, Ask, fields_read, sweep
+from datalint.spec.durations import Duration
 
 
 class PolarsAdapter:
@@ -32,11 +35,9 @@ class PolarsAdapter:
         if zone and own_zone:
             time = time.dt.convert_time_zone(zone)
         elif zone:
-            time = _in_zone(time, zone)
+            time = in_zone(time, zone)
         for shift in shifts:
-            for amount, unit in ((shift.months, "mo"), (shift.days, "d"), (shift.micros, "us")):
-                if amount:
-                    time = time.dt.offset_by(f"{amount}{unit}")
+            time = _shifted(time, shift, zone or own_zone)
         return nw.from_native(native.with_columns(time.dt.epoch("us").alias(name)))
 
     def with_draw(self, frame: Frame, name: str, fields: Sequence[str], seed: int = 0) -> Frame:
@@ -56,15 +57,32 @@ class PolarsAdapter:
                 tests.append(_hash(group).is_in(twice.unique().implode()))
         return nw.from_native(native.filter(pl.any_horizontal(tests))) if tests else None
 
+    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
+        table = self.collect(rows)
+        entities = table.select(keys).unique().with_row_index(ENTITY).lazy() if keys else None
+
+        def arrays(frame: pl.LazyFrame, fields: Sequence[str], order: Literal["left", "none"]) -> dict[str, Array]:
+            if entities is None:
+                frame = frame.with_columns(pl.lit(0, pl.UInt32).alias(ENTITY))
+            else:
+                frame = frame.join(entities, on=keys, maintain_order=order)
+            return {column.name: column.to_numpy() for column in reading.collect(frame.select(ENTITY, *fields))}
+
+        of_rows, of_events = fields_read(asks)
+        answers = sweep(arrays(table.lazy(), of_rows, "left"), arrays(events.to_native(), of_events, "none"), asks)
+        return self.lift(table.with_columns(pl.Series(name, a, nan_to_null=True) for name, a in answers.items()))
+
+
+def _shifted(time: pl.Expr, shift: Duration, zone: str | None) -> pl.Expr:
+    """Months and days move on the wall clock: in a zone, `offset_by` lands early where the clocks skip an hour."""
+    if shift.months or shift.days:
+        local = zone if zone != "UTC" else None
+        time = time.dt.replace_time_zone(None) if local else time
+        time = time.dt.offset_by(f"{shift.months}mo") if shift.months else time
+        time = time.dt.offset_by(f"{shift.days}d") if shift.days else time
+        time = in_zone(time, local) if local else time
+    return time.dt.offset_by(f"{shift.micros}us") if shift.micros else time
+
 
 def _hash(fields: Sequence[str]) -> pl.Expr:
     return pl.struct(fields).hash() if len(fields) > 1 else pl.col(fields[0]).hash()
-
-
-def _in_zone(wall_clock: pl.Expr, zone: str) -> pl.Expr:
-    """A time that occurs twice is the first; one that the clocks skip is read as if they had not yet changed."""
-    exact = wall_clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    margin = pl.duration(microseconds=3 * HOUR)
-    return exact.fill_null(
-        (wall_clock - margin).dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null") + margin
-    )

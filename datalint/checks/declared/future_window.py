@@ -13,13 +13,14 @@ _COST = "in production those events have not arrived, so the model gets other va
 def check(context: Context) -> Outcomes:
     for cause, features in context.timeline.by_cause(context.features, "window", "whole source"):
         if cause.kind == "whole source":
+            window = f"window: {{to: {_safe_end(context, cause)}}}"
             yield cause_finding(
                 context,
                 cause,
                 features,
                 ("aggregates a source with no window", "aggregate a source with no window"),
                 cost="it takes in every event up to the export, those after the prediction too",
-                help=f"rebuild it over the events readable at the prediction, and declare `window: {{to: {_safe_end(context, cause)}}}`",
+                help=f"rebuild it over the events readable at the prediction, and declare `{window}`",
                 marks=[cause_mark(context, cause, "no `window` bounds this")],
             )
         elif cause.is_late:
@@ -35,11 +36,12 @@ def check(context: Context) -> Outcomes:
                     "have windows that include the instant of the prediction",
                 ),
                 cost="if the value of that instant is not known yet, the feature holds part of the outcome",
-                help=f"ask {owner} whether that value is known at once; then declare its `available_at` or the source's `delay`, or use `closed: left`",
+                help=f"ask {owner} whether that value is known at once; then declare its `available_at` or the "
+                "source's `delay`, or use `closed: left`",
                 marks=[cause_mark(context, cause, "includes its right end", "closed")],
                 severity="warning",
             )
-        elif cause.on_trust:
+        elif cause.on_trust and context.dataset is None:
             yield context.skip("an as-of window was taken on trust, not recomputed", features)
 
 

@@ -1,0 +1,79 @@
+"""The declared aggregates, recomputed once for the two rules that read the result."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from datalint import prose
+from datalint.checks.context import Context
+from datalint.dataset.rows import Dataset
+from datalint.dataset.windows.recomputation import Verdict, recompute
+from datalint.findings import Skip
+from datalint.spec.availability import Cause
+from datalint.spec.columns import matches
+
+
+class Recomputed(NamedTuple):
+    """A window, the features that it reaches, and what recomputing it showed."""
+
+    cause: Cause
+    features: tuple[str, ...]
+    verdict: Verdict
+
+
+_VERDICTS: WeakKeyDictionary[Dataset, dict[str, Verdict]] = WeakKeyDictionary()
+
+
+def recomputed(context: Context) -> list[Recomputed]:
+    """Every window behind a suspect that has a function, or is taken on trust. A late one needs no second proof."""
+    reach: dict[Cause, list[str]] = {}
+    for name in context.suspects:
+        for cause in context.timeline.causes(name):
+            if cause.kind == "window" and not cause.is_late and (cause.on_trust or _has_function(context, cause)):
+                reach.setdefault(cause, []).append(name)
+    verdicts = _VERDICTS.setdefault(context.data, {})
+    for cause in reach:
+        if reason := _why_not(context, cause):
+            verdicts[cause.origin] = Verdict(doubt=reason)
+    fresh = [cause for cause in reach if cause.origin not in verdicts]
+    for name, verdict in recompute(context.data, context.timeline, fresh).items():
+        excuse = verdict.difference and not verdict.difference.future and _excuse(context, name)
+        verdicts[name] = Verdict(doubt=excuse) if excuse else verdict
+    return [Recomputed(cause, tuple(features), verdicts[cause.origin]) for cause, features in reach.items()]
+
+
+def skips(context: Context, windows: list[Recomputed]) -> Iterator[Skip]:
+    """One for each reason."""
+    by_reason: dict[str, dict[str, None]] = {}
+    for cause, features, verdict in windows:
+        if verdict.doubt:
+            what = "an as-of window was taken on trust," if cause.on_trust else "an aggregate was"
+            by_reason.setdefault(f"{what} not recomputed: {verdict.doubt}", {}).update(dict.fromkeys(features))
+    return (context.skip(reason, list(features)) for reason, features in by_reason.items())
+
+
+def with_derived(message: str, window: Recomputed) -> str:
+    derived = [name for name in window.features if name != window.cause.origin]
+    if not derived:
+        return message
+    return f"{message}; {prose.named(derived)} {prose.agreeing(derived, 'is', 'are')} made from it"
+
+
+def _has_function(context: Context, cause: Cause) -> bool:
+    aggregate = context.spec.declaration(cause.origin).column.aggregate
+    return bool(aggregate and aggregate.function)
+
+
+def _why_not(context: Context, cause: Cause) -> str | None:
+    return context.lacks("time") if _has_function(context, cause) else "it declares no `function`"
+
+
+def _excuse(context: Context, name: str) -> str | None:
+    """Why the spec itself lets a column differ from its plain aggregate."""
+    column = context.spec.declaration(name).column
+    if column.derived_from or column.fitted_on:
+        return f"it is also declared `{'derived_from' if column.derived_from else 'fitted_on'}`, and differs"
+    for step in context.spec.model.preprocessing:
+        if any(matches(pattern, name) for pattern in step.columns or ["*"]):
+            return f"it differs, and the step `{step.step}` may have changed it"
+    return None

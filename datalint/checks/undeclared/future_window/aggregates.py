@@ -1,0 +1,29 @@
+"""A declared aggregate whose stored values need events that were not readable at the prediction point."""
+
+from datalint import prose
+from datalint.checks.causes import cause_mark
+from datalint.checks.context import Context
+from datalint.checks.recomputed import Recomputed, with_derived
+from datalint.dataset.windows.explanation import Difference
+from datalint.findings import Finding
+
+
+def future_aggregate(context: Context, window: Recomputed, difference: Difference) -> Finding:
+    name, rows, late = window.cause.origin, difference.tally.rows, difference.late_events
+    seen = f"on {rows:,} of {prose.counted(window.verdict.compared, 'row')} it "
+    if late is None:
+        seen += "differs from its declaration, and most of a sample of those need events that were not readable yet"
+    else:
+        when = "loaded later" if window.cause.on_trust else "not readable yet"
+        seen += f"needs {prose.counted(late, 'event')} that {prose.agreeing(late, 'was', 'were')} {when}"
+    return context.finding(
+        with_derived(f"`{name}` matches {difference.matches}: {seen}", window),
+        cost="in production those events have not arrived, so the model gets other values than it trained on",
+        help=f"rebuild `{name}` as it is declared, from the events that were readable at each row's prediction",
+        marks=[cause_mark(context, window.cause, "the stored values do not keep to this")],
+        columns=window.features,
+        rows=rows,
+        examples=difference.tally.examples,
+        owner=context.spec.owner(name),
+        subject=name,
+    )

@@ -1,0 +1,35 @@
+"""A stored aggregate that differs from its declaration, where the future does not explain it."""
+
+from datalint import prose
+from datalint.checks.causes import cause_mark
+from datalint.checks.context import Context, Outcomes
+from datalint.checks.recomputed import recomputed, skips, with_derived
+
+
+def check(context: Context) -> Outcomes:
+    windows = recomputed(context)
+    for window in windows:
+        name, difference = window.cause.origin, window.verdict.difference
+        if not difference or difference.future:
+            continue
+        rows, owner = difference.tally.rows, context.spec.owner(name)
+        compared = prose.counted(window.verdict.compared, "row")
+        message = f"`{name}` differs from its declared aggregate on {rows:,} of {compared}"
+        question = "how the column is computed"
+        if difference.matches:
+            message += f", and matches {difference.matches}"
+        elif difference.at_starts:
+            message += ", each at the start of a history"
+            question = "whether it runs from one entity into the next, or uses rows that this table lacks"
+        yield context.finding(
+            with_derived(message, window),
+            cost="its timing was judged by a declaration that does not describe it",
+            help=f"ask {owner or 'its owner'} {question}; then correct the query or the declaration",
+            marks=[cause_mark(context, window.cause, "recomputing this gives other values")],
+            columns=window.features,
+            rows=rows,
+            examples=difference.tally.examples,
+            owner=owner,
+            subject=name,
+        )
+    yield from skips(context, windows)

@@ -1,0 +1,232 @@
+"""The rows and the events of declared aggregates, as numbers and instants that an engine can sweep."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Literal, NamedTuple
+
+import narwhals as nw
+
+from datalint.dataset.rows import Dataset
+from datalint.dataset.sides import either
+from datalint.dataset.table import Frame, Table
+from datalint.dataset.times import LABEL_KNOWN, T0
+from datalint.dataset.windows.spans import Span
+from datalint.dataset.windows.sweep import TIME
+from datalint.spec.availability import Cause, Timeline
+from datalint.spec.durations import ZERO, Duration
+from datalint.spec.models import Aggregate, Function
+
+Kind = Literal["number", "time", "text"]
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+class NotRecomputable(Exception):
+    """Says why."""
+
+
+class Target(NamedTuple):
+    """One stored aggregate. `stored` is a field of the rows; `value`, `chosen` and `arrival` are the events'."""
+
+    name: str
+    function: Function
+    span: Span
+    own_rows: bool
+    kind: Kind
+    stored: str
+    value: str | None
+    """Null where an event has no value or `where` leaves it out."""
+    chosen: str | None
+    """Null where `where` leaves an event out."""
+    arrival: str
+    """When each event became readable. The field of this name plus `_after` holds the next instant."""
+    arrival_known: bool
+    stored_type: nw.dtypes.DType
+    value_type: nw.dtypes.DType | None
+
+
+class Feed:
+    """The aggregates of one source by the same keys, which share a sort. Equal inputs share a field."""
+
+    def __init__(self, data: Dataset, timeline: Timeline, aggregate: Aggregate) -> None:
+        self.data, self.timeline, self.targets = data, timeline, list[Target]()
+        point = timeline.spec.model.prediction_point
+        assert point
+        self.point, self._fields = point, dict[object, str]()
+        self.source = None if aggregate.source is None else timeline.spec.sources[aggregate.source].source
+        table = data.table if aggregate.source is None else data.source(aggregate.source)
+        if table is None:
+            raise NotRecomputable(f"the source `{aggregate.source}` has no data")
+        self.table = table
+        self.rows = data.frame.with_columns(nw.col(T0).alias(TIME))
+        self.events = table.frame if self.source else data.frame
+        time = self._instant(None)
+        self.events = self.events.with_columns(time.alias(TIME))
+        self.keys = [self._key(mine, theirs if self.source else mine) for mine, theirs in aggregate.by.items()]
+        self.rows, self.events = (frame.drop_nulls([TIME, *self.keys]) for frame in (self.rows, self.events))
+
+    def add(self, cause: Cause, aggregate: Aggregate) -> None:
+        assert aggregate.function and cause.window
+        name, function, of = cause.origin, aggregate.function, aggregate.of
+        _require(self.data.table, name)
+        _require(self.table, *aggregate.reads)
+        stored_type, value_type = self.data.table.dtype(name), None if of is None else self.table.dtype(of)
+        kind = "number" if function in ("count", "n_unique") else _kind(value_type)
+        if _kind(stored_type) != kind:
+            raise NotRecomputable(f"the column's type, {stored_type}, is not that of a {function} of its events")
+        if function not in {"time": ("min", "max", "last"), "text": ("last",)}.get(kind, (function,)):
+            raise NotRecomputable(f"a {function} of {value_type} values is not recomputed")
+        tests = [_among(self.table, column, cells) for column, cells in aggregate.where.items()]
+        test, where = nw.all_horizontal(*tests, nw.lit(True), ignore_nulls=False), tuple(aggregate.where.items())
+        value = chosen = self._field(where, nw.when(test).then(1.0)) if tests else None
+        if of is not None:
+            reading: Kind = "text" if function == "n_unique" else kind
+            number: nw.Expr
+            if function == "count":
+                number = nw.when(~self.table.col(of).is_null()).then(1.0)
+            else:
+                self.events, number = self._as_number(self.events, self.table, of, reading)
+            value = self._field(
+                (of, reading, function == "count", where), nw.when(test).then(number) if tests else number
+            )
+        self.rows, number = self._as_number(self.rows, self.data.table, name, kind)
+        stored = f"stored{len(self.targets)}"
+        self.rows = self.rows.with_columns(number.alias(stored))
+        span = Span.declared(cause.window, as_of=cause.on_trust)
+        self.targets.append(
+            Target(
+                *(name, function, span, self.source is None, kind, stored, value, chosen),
+                *self._arrival(cause, aggregate),
+                *(stored_type, value_type),
+            )
+        )
+
+    def _field(self, meaning: object, expr: nw.Expr) -> str:
+        if meaning not in self._fields:
+            self._fields[meaning] = f"event{len(self._fields)}"
+            self.events = self.events.with_columns(expr.alias(self._fields[meaning]))
+        return self._fields[meaning]
+
+    def _instant(self, column: str | None, shift: Duration = ZERO) -> nw.Expr:
+        """A column of the events, or else their own time."""
+        shifts = [shift] if column or self.source else [self.point.offset, shift]
+        column = column or (self.source.time if self.source else self.point.column)
+        _require(self.table, column)
+        name = f"instant{len(self.events.columns)}"
+        self.events = self.data.clock.with_instant(self.events, name, self.table, column, *shifts)
+        return nw.col(name)
+
+    def _key(self, mine: str, theirs: str) -> str:
+        _require(self.data.table, mine)
+        _require(self.table, theirs)
+        name = f"key{len(self.rows.columns)}"
+        types = self.data.table.dtype(mine), self.table.dtype(theirs)
+
+        def keyed(frame: Frame, table: Table, column: str) -> Frame:
+            key, dtype = table.col(column), table.dtype(column)
+            if dtype.is_nested():
+                raise NotRecomputable(f"the key `{column}` holds nested values")
+            if types[0] != types[1]:
+                if all(_kind(one) == "time" for one in types):
+                    frame, key = self._as_number(frame, table, column, "time")
+                elif all(one.is_signed_integer() or one == nw.UInt32 for one in types):
+                    key = key.cast(nw.Int64)
+                else:
+                    key = _spelled(key, dtype)
+            return frame.with_columns(key.alias(name))
+
+        self.rows, self.events = keyed(self.rows, self.data.table, mine), keyed(self.events, self.table, theirs)
+        return name
+
+    def _as_number(self, frame: Frame, table: Table, column: str, kind: Kind) -> tuple[Frame, nw.Expr]:
+        """Times become instants, and anything that is only compared for equality becomes a draw."""
+        adapter, field, name = self.data.adapter, table.fields[column], f"number{len(frame.columns)}"
+        if kind == "number":
+            return frame, table.col(column).cast(nw.Float64)
+        if kind == "time":
+            zone = self.data.clock.zone if getattr(table.dtype(column), "time_zone", None) else table.timezone
+            return adapter.with_instant(frame, name, field, zone, ()), nw.col(name).cast(nw.Float64)
+        return adapter.with_draw(frame, name, [field]), nw.when(~nw.col(field).is_null()).then(nw.col(name))
+
+    def _arrival(self, cause: Cause, aggregate: Aggregate) -> tuple[str, bool]:
+        """The field that says when each event became readable, and whether the spec knows."""
+        assert cause.window
+        causes = [behind for _, behind in self.timeline._event_causes(cause.origin, aggregate)]
+        moments = list(self._moments(causes))
+        known = bool(moments and all(moment is not None for moment in moments)) or not (self.source or causes)
+        # Unless the spec vouches for them, the events of the very instant of the prediction are not readable yet.
+        vouched = known or (cause.window.closed in ("right", "both") and not cause.window.to.longest)
+        own_time = nw.col(TIME) + int(not vouched)
+        stated = [moment for moment in moments if moment is not None]
+        latest = nw.max_horizontal(*stated, *([] if known and stated else [own_time]))
+        meaning = ("arrival", tuple(causes), vouched)
+        field = self._field(meaning, nw.coalesce(latest, own_time))
+        self.events = self.events.with_columns((nw.col(field) + 1).alias(f"{field}_after"))
+        return field, known
+
+    def _moments(self, causes: Sequence[Cause]) -> Iterator[nw.Expr | None]:
+        """Each moment that an event must wait for; None for one that the spec leaves unstated."""
+        if self.source and self.source.delay is not None:
+            yield self._instant(None, self.source.delay)
+        if self.source and self.source.available_at:
+            yield self._instant(self.source.available_at.column, self.source.available_at.offset)
+        for cause in causes:
+            if cause.kind == "label":
+                takes = self.timeline.spec.model.label.takes
+                if not self.source and LABEL_KNOWN in self.data.times.present:
+                    yield nw.col(LABEL_KNOWN)
+                else:
+                    yield None if takes is None else self._instant(None, takes)
+            elif cause.stamp:
+                yield self._instant(cause.stamp.column, cause.stamp.offset)
+            else:
+                yield None if cause.kind == "unknown" or cause.at is None else self._instant(None, cause.at)
+
+
+def _require(table: Table, *columns: str) -> None:
+    for column in columns:
+        if column not in table:
+            raise NotRecomputable(f"`{column}` is not in the data")
+
+
+def _kind(dtype: nw.dtypes.DType | None) -> Kind:
+    if dtype in (nw.Date, nw.Datetime):
+        return "time"
+    if dtype == nw.String:
+        return "text"
+    if dtype and (dtype.is_numeric() or dtype == nw.Boolean):
+        return "number"
+    raise NotRecomputable(f"values of type {dtype} are not recomputed")
+
+
+def _spelled(key: nw.Expr, dtype: nw.dtypes.DType) -> nw.Expr:
+    """A key as text, in which 7, 7.0 and `7` are the same, and `007` is not."""
+    if not dtype.is_float():
+        return key.cast(nw.String).str.replace_all(r"\.0+$", "")
+    whole = nw.when((key.abs() < 2.0**63) & (key == key.round(0))).then(key)
+    return nw.coalesce(whole.cast(nw.Int64).cast(nw.String), key.cast(nw.String))
+
+
+def _among(table: Table, name: str, cells: Sequence[str | None]) -> nw.Expr:
+    """Whether a column holds one of the values that `where` spells, in the column's own type."""
+    column, dtype = table.col(name), table.dtype(name)
+
+    def equals(cell: str) -> nw.Expr:
+        if dtype == nw.String:
+            # A YAML writer turns the text `True` into `true`, and a CSV reader may have left it as text.
+            return column.str.to_lowercase() == cell if cell in ("true", "false") else column == cell
+        if dtype == nw.Date:
+            return column == date.fromisoformat(cell)
+        if _kind(dtype) != "number":
+            raise ValueError
+        truth = _TRUTHS.get(cell.lower())
+        if dtype.is_integer() and truth is None and cell.lstrip("-").isdigit():
+            return column == int(cell)
+        number = nw.lit(float(cell if truth is None else truth))
+        return column == number.cast(dtype) if dtype.is_float() else column.cast(nw.Float64) == number
+
+    try:
+        return either([nw.lit(False), *(column.is_null() if cell is None else equals(cell) for cell in cells)])
+    except ValueError:
+        raise NotRecomputable(
+            f"`where` gives `{name}` a value that cannot be compared with its type, {dtype}"
+        ) from None

@@ -1,0 +1,66 @@
+"""Holds each declared aggregate to its events."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import narwhals as nw
+
+from datalint.dataset.rows import Dataset, count
+from datalint.dataset.windows import agreement
+from datalint.dataset.windows.explanation import Difference, Suspect, explain
+from datalint.dataset.windows.feeds import Feed, NotRecomputable
+from datalint.dataset.windows.passes import swept
+from datalint.spec.availability import Cause, Timeline
+
+
+class Verdict(NamedTuple):
+    """A column with neither a difference nor a doubt is verified."""
+
+    difference: Difference | None = None
+    doubt: str | None = None
+    compared: int = 0
+    """The rows that have a key and a prediction point."""
+
+
+def recompute(data: Dataset, timeline: Timeline, causes: Sequence[Cause]) -> dict[str, Verdict]:
+    """A verdict on the origin of each cause, which must be a window over an aggregate with a function."""
+    verdicts, feeds = {}, dict[object, Feed]()
+    for cause in causes:
+        aggregate = timeline.spec.declaration(cause.origin).column.aggregate
+        assert aggregate
+        shared = aggregate.source, frozenset(aggregate.by.items())
+        try:
+            if shared not in feeds:
+                feeds[shared] = Feed(data, timeline, aggregate)
+            feeds[shared].add(cause, aggregate)
+        except NotRecomputable as reason:
+            verdicts[cause.origin] = Verdict(doubt=str(reason))
+    for feed in feeds.values():
+        if feed.targets:
+            verdicts.update(_verdicts(feed))
+    return verdicts
+
+
+def _verdicts(feed: Feed) -> Iterator[tuple[str, Verdict]]:
+    data = feed.data
+    declared = swept(feed, feed.rows, [(target, target.span) for target in feed.targets])
+    compared = data.measure({0: nw.len()}, declared.frame)[0]
+    if not compared:
+        yield from ((t.name, Verdict(doubt="no row has both a key and a prediction point")) for t in feed.targets)
+        return
+
+    def differing(suspects: Sequence[Suspect]) -> list[Suspect]:
+        misses = data.measure({suspect: count(~suspect.fits(declared)) for suspect in suspects}, declared.frame)
+        return [suspect for suspect in suspects if misses[suspect]]
+
+    inexact = [target for target, _ in differing([Suspect(t, agreement.exact(t)) for t in feed.targets])]
+    precisions = agreement.precisions(data, declared.frame, {target: declared.parts(target) for target in inexact})
+    wrong = differing([Suspect(*pair) for pair in precisions.items()])
+    differences = dict(zip((s.target for s in wrong), explain(feed, declared, wrong), strict=True)) if wrong else {}
+    for target in feed.targets:
+        difference = differences.get(target)
+        if target.span.arrived and not target.arrival_known and not (difference and difference.future):
+            # The events that an honest query left out cannot be told from a mistake.
+            yield target.name, Verdict(doubt="nothing says when its events became readable")
+        else:
+            yield target.name, Verdict(difference, compared=compared)

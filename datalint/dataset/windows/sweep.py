@@ -1,0 +1,241 @@
+"""Statistics of each row's window of events, at the cost of one sort.
+
+With the rows in order of entity and time, the rows whose windows hold a given event are consecutive, even if it arrived
+late. So each event is spread over a range of rows, and nothing is ever paired up.
+
+Spark sends this module to its executors, so it imports nothing but NumPy.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+Array = np.ndarray[Any, Any]
+Statistic = Literal["count", "sum", "squares", "min", "max", "n_unique", "last_low", "last_high", "late"]
+
+ENTITY = "entity"
+"""In the arrays of both rows and events: a whole number from 0 for each key."""
+TIME = "time"
+"""An instant: when a row is predicted, or when an event happened."""
+_FAR = 2**62
+
+
+class Bound(NamedTuple):
+    """An instant for each row: one of its fields, plus a number of microseconds."""
+
+    field: str
+    plus: int = 0
+
+
+class Ask(NamedTuple):
+    """A statistic of the events with `start <= TIME < end` whose `value` is not null. A bound of None is no limit.
+
+    With `arrival`, a field of the events, only those that have arrived by the row's TIME count. `late` counts the
+    others instead, each at the first row whose window holds it. `last_low` and `last_high` are the least and greatest
+    value at the latest time. For `n_unique`, the values must be draws in [0, 1).
+    """
+
+    statistic: Statistic
+    value: str | None
+    start: Bound | None
+    end: Bound | None
+    arrival: str | None = None
+
+
+def fields_read(asks: Mapping[str, Ask]) -> tuple[list[str], list[str]]:
+    """The fields that `sweep` needs of the rows and of the events, besides ENTITY."""
+    bounds = {bound.field for ask in asks.values() for bound in (ask.start, ask.end) if bound}
+    read = {field for ask in asks.values() for field in (ask.value, ask.arrival) if field}
+    return sorted({TIME, *bounds}), sorted({TIME, *read})
+
+
+def sweep(rows: Mapping[str, Array], events: Mapping[str, Array], asks: Mapping[str, Ask]) -> dict[str, Array]:
+    """Each answer, for the rows in their given order. Values are floats, with NaN for null; the rest are integers."""
+    entities = int(max(rows[ENTITY].max(initial=0), events[ENTITY].max(initial=0))) + 1
+    by_row, by_event = _Axis(rows, entities), _Axis(events, entities)
+    row_field = cache(lambda field: rows[field][by_row.order])
+    event_field = cache(lambda field: events[field][by_event.order])
+    values = cache(lambda field: _Values(event_field(field), by_event.places))
+
+    @cache
+    def arrived(field: str) -> Array:
+        return by_row.before(event_field(ENTITY), event_field(field))
+
+    def cut(bound: Bound | None, limit: int) -> Array:
+        return by_event.before(row_field(ENTITY), row_field(bound.field) + bound.plus if bound else np.array([limit]))
+
+    windows: dict[tuple[Bound | None, Bound | None, str | None], dict[str, Ask]] = {}
+    for name, ask in asks.items():
+        windows.setdefault((ask.start, ask.end, ask.arrival), {})[name] = ask
+    answers = {name: np.empty(len(by_row.order)) for name in asks}
+    for (start, end, arrival), named in windows.items():
+        low, high = cut(start, -_FAR), cut(end, _FAR)
+        for lane in _lanes(low, high):
+            ready = None if arrival is None else arrived(arrival)
+            if ready is not None and len(lane) < len(low):
+                ready = np.searchsorted(lane, ready)
+            runs, places = _Runs.of(low[lane], high[lane], ready, len(by_event.order)), by_row.order[lane]
+            for name, ask in named.items():
+                answers[name][places] = _answer(ask.statistic, runs, values(ask.value) if ask.value else None)
+    return answers
+
+
+def _order(numbers: Array) -> Array:
+    """A stable argsort of integers from 0. Sorting their leading bits with the index is several times faster."""
+    index_bits = len(numbers).bit_length()
+    dropped = max(int(numbers.max(initial=0)).bit_length() + index_bits - 63, 0)
+    order: Array = numbers >> dropped
+    order <<= index_bits
+    order |= np.arange(len(numbers))
+    order.sort()
+    order &= (1 << index_bits) - 1
+    if dropped and np.any((nearly := numbers[order])[1:] < nearly[:-1]):
+        order = order[np.argsort(nearly, kind="stable")]
+    return order
+
+
+class _Axis:
+    """Rows or events in order of entity and time. Each has a place: one integer that holds both."""
+
+    def __init__(self, fields: Mapping[str, Array], entities: int) -> None:
+        times = fields[TIME]
+        self.first, self.last = (int(times.min()), int(times.max())) if len(times) else (0, 0)
+        self.width, self.distinct = self.last - self.first + 2, None
+        if self.width * entities < 2**63:
+            steps = times - self.first
+        else:
+            self.distinct, steps = np.unique(times, return_inverse=True)
+            self.width = len(self.distinct) + 1
+        steps += fields[ENTITY] * np.int64(self.width)
+        self.order = _order(steps)
+        self.places = steps[self.order]
+
+    def before(self, entities: Array, instants: Array) -> Array:
+        """How many come before each instant of an entity."""
+        if self.distinct is None:
+            steps = np.clip(instants, self.first, self.last + 1) - self.first
+        else:
+            steps = np.searchsorted(self.distinct, instants)
+        earlier: Array = np.searchsorted(self.places, entities * np.int64(self.width) + steps)
+        return earlier
+
+
+def _lanes(low: Array, high: Array) -> Iterator[Array]:
+    """Sets of rows whose windows only move forwards. A month before 31 March can precede a month before 30 March."""
+    waiting = np.arange(len(low))
+    while len(waiting):
+        ahead = (low == np.maximum.accumulate(low)) & (high == np.maximum.accumulate(high))
+        yield waiting[ahead]
+        waiting, low, high = waiting[~ahead], low[~ahead], high[~ahead]
+
+
+class _Runs(NamedTuple):
+    """Runs of events, each counted by the rows from `first` until `stop`; from `due`, had they arrived in time."""
+
+    starts: Array
+    sizes: Array
+    due: Array
+    first: Array
+    stop: Array
+    rows: int
+
+    @classmethod
+    def of(cls, low: Array, high: Array, ready: Array | None, events: int) -> "_Runs":
+        changes = [] if ready is None else [np.flatnonzero(ready[1:] != ready[:-1]) + 1]
+        cuts = np.sort(np.concatenate([[0, events], low, high, *changes]))
+        sizes = np.diff(cuts)
+        starts, sizes = cuts[:-1][sizes > 0], sizes[sizes > 0]
+        stop = np.searchsorted(low, starts, side="right")
+        due = np.minimum(np.searchsorted(high, starts, side="right"), stop)
+        return cls(starts, sizes, due, due if ready is None else np.clip(ready[starts], due, stop), stop, len(low))
+
+    def tally(self, weights: Array) -> Array:
+        return _tally(self.first, self.stop, weights, self.rows)
+
+    def total(self, values: Array) -> Array:
+        sums = np.add.reduceat(values, self.starts)
+        if not (finite := np.isfinite(sums)).all():
+            total = self.total(np.repeat(np.where(finite, sums, 0) / self.sizes, self.sizes))
+            return np.where(self.tally(~finite) > 0, np.nan, total)
+        # A running sum of multiples of one power of two is exact, so a huge value leaves no error in later windows.
+        grid = 2.0 ** (np.frexp(np.abs(sums).sum())[1] - 52)
+        coarse = np.round(sums / grid) * grid
+        return np.asarray(self.tally(coarse) + self.tally(sums - coarse))
+
+    def extreme(self, pick: np.ufunc, values: Array) -> Array:
+        """Two blocks of the same power of two cover a range; each block then hands its value down to its halves."""
+        best, found = pick.reduceat(values, self.starts), np.full(self.rows, np.nan)
+        levels = np.frexp(self.stop - self.first)[1].astype(np.int8) - 1
+        for level in range(levels.max(initial=-1), -1, -1):
+            size, chosen = 1 << level, np.flatnonzero(levels == level)
+            found[size:] = pick(found[size:], found[:-size])
+            pick.at(found, self.first[chosen], best[chosen])
+            pick.at(found, self.stop[chosen] - size, best[chosen])
+        return found
+
+
+def _tally(first: Array, stop: Array, weights: Array | None, rows: int) -> Array:
+    return np.cumsum(np.bincount(first, weights, rows + 1) - np.bincount(stop, weights, rows + 1))[:-1]
+
+
+class _Values:
+    """One field of the sorted events, and the views of it that windows share."""
+
+    def __init__(self, values: Array, places: Array) -> None:
+        self.values, self.places = values, places
+        self.present = ~np.isnan(values)
+        self.complete = bool(self.present.all())
+        self.filled = values if self.complete else np.where(self.present, values, 0.0)
+        self.ranks: Callable[[int], tuple[Array, Array]] = cache(self._ranks)
+        self.by_value: Callable[[], tuple[Array, Array]] = cache(self._by_value)
+
+    def _ranks(self, sign: int) -> tuple[Array, Array]:
+        """Each event's rank by time and then by signed value, and the value at each rank."""
+        ranks, ranked = np.arange(len(self.values), dtype=float), np.append(self.values, np.nan)
+        same = np.concatenate([[False], self.places[1:] == self.places[:-1], [False]])
+        tied = np.flatnonzero(same[1:] | same[:-1])
+        order = tied[np.lexsort((sign * self.values[tied], self.places[tied]))]
+        ranks[order], ranked[tied] = tied, self.values[order]
+        ranks[~self.present] = np.nan
+        return ranks, ranked
+
+    def _by_value(self) -> tuple[Array, Array]:
+        """The events that have a value, those with equal values together, and a number for each value."""
+        valued = np.flatnonzero(self.present)
+        order = valued[_order((self.values[valued] * 2**53).astype(np.int64))]
+        ordered = self.values[order]
+        return order, np.cumsum(np.append(False, ordered[1:] != ordered[:-1]))[: len(order)]
+
+
+def _answer(statistic: Statistic, runs: _Runs, values: _Values | None) -> Array:
+    if statistic in ("count", "late"):
+        sizes = runs.sizes
+        if values and not values.complete:
+            sizes = np.add.reduceat(values.present, runs.starts, dtype=np.int64)
+        if statistic == "late":
+            return np.bincount(runs.due, sizes * (runs.due < runs.first), runs.rows + 1)[:-1]
+        return runs.tally(sizes)
+    assert values
+    with np.errstate(all="ignore"):
+        if statistic in ("sum", "squares"):
+            return runs.total(values.filled if statistic == "sum" else values.filled**2)
+        if statistic in ("min", "max"):
+            return runs.extreme(np.fmin if statistic == "min" else np.fmax, values.values)
+        if statistic == "n_unique":
+            return _distinct(runs, *values.by_value())
+        ranks, ranked = values.ranks(1 if statistic == "last_high" else -1)
+        latest: Array = ranked[np.nan_to_num(runs.extreme(np.fmax, ranks), nan=-1).astype(np.int64)]
+        return latest
+
+
+def _distinct(runs: _Runs, order: Array, numbers: Array) -> Array:
+    """An event counts only until a later one with the same value does."""
+    run = np.repeat(np.arange(len(runs.sizes), dtype=np.int32), runs.sizes)[order]
+    counted = (runs.first < runs.stop)[run]
+    run, offset = run[counted], numbers[counted] * (runs.rows + 1)
+    first, stop = runs.first[run], runs.stop[run]
+    relieved = np.minimum.accumulate((first + offset)[::-1])[::-1]
+    np.minimum(stop[:-1], relieved[1:] - offset[:-1], out=stop[:-1])
+    return _tally(first, np.maximum(first, stop), None, runs.rows)

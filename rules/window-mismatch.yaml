@@ -1,0 +1,50 @@
+name: window-mismatch
+summary: A stored aggregate differs from its declaration, and the future does not explain it.
+severity: warning
+evidence: [data]
+rank: 35
+meaning: |
+  Each aggregate with a `function` and a `window` is recomputed from its source, or from the table's own rows, and
+  compared with the stored column on every row that has a key and a prediction point. Where events that were not
+  readable yet explain a difference, `future-window` reports it; any other difference is reported here.
+
+  These are no difference: rounding, Float32, either divisor for `std`, any of the events that tie for `last`, nulls
+  counted or not, 0, null or one filler in every empty window, and null while an entity's own rows do not yet fill the
+  window. An aggregate that cannot be recomputed is listed as skipped.
+why: |
+  The other rules judge the column by its declaration, which is now known to be wrong. A common cause is a lag or a
+  rolling window taken without grouping, so that each entity starts with the latest values of the one before it.
+fix: |
+  Group the lag or window by the entity, or correct the declaration to say what the query does.
+failing:
+  spec: &spec |
+    version: 1
+    data: sales.csv
+    prediction_point: day
+    label: {column: sold_out}
+    columns:
+      store: {role: ignore}
+      units: {available_at: 0d}
+      units_before:
+        aggregate: {function: last, of: units, by: store}
+        window: {to: 0d}
+  files:
+    sales.csv: |
+      store,day,units,units_before,sold_out
+      north,2026-03-01,12,,0
+      north,2026-03-02,17,12,1
+      north,2026-03-03,11,17,0
+      south,2026-03-01,31,11,0
+      south,2026-03-02,28,31,0
+      south,2026-03-03,35,28,1
+passing:
+  spec: *spec
+  files:
+    sales.csv: |
+      store,day,units,units_before,sold_out
+      north,2026-03-01,12,,0
+      north,2026-03-02,17,12,1
+      north,2026-03-03,11,17,0
+      south,2026-03-01,31,,0
+      south,2026-03-02,28,31,0
+      south,2026-03-03,35,28,1
