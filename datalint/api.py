@@ -1,15 +1,17 @@
 """datalint from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from datalint import rulebook
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck, Report
 from datalint.spec.loading import load, load_mapping
 from datalint.spec.request import Request
-from datalint.spec.resolved import Spec
+
+if TYPE_CHECKING:
+    from datalint.modelling.result import ProbeReport
 
 SpecLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -41,8 +43,51 @@ def check(
         show_values: Whether examples carry cell values.
         engine: `polars` or `spark`; by default the one that `data` belongs to.
     """
-    request = Request(
-        read_data=read_data,
+    request = _request(data, cv, features, data_root, select, ignore, show_values, engine)
+    return _examined(spec, request._replace(read_data=read_data)).report()
+
+
+def probe(
+    spec: SpecLike,
+    data: Any = None,
+    *,
+    estimator: Any = None,
+    cv: Any = None,
+    features: Iterable[str] | None = None,
+    compare: "ProbeReport | str | os.PathLike[str] | None" = None,
+    data_root: str | os.PathLike[str] | None = None,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    show_values: bool = False,
+    engine: str | None = None,
+    progress: Callable[[str], None] = lambda step: None,
+) -> "ProbeReport":
+    """Check one spec, then fit models to price each leak. The other arguments are those of `check`.
+
+    Args:
+        estimator: A scikit-learn estimator or pipeline, in place of the default model. It is cloned, never fitted.
+        compare: An earlier result, or the path of its JSON. A jump from it is `too-good-to-be-true`.
+        progress: Called with a few words at each step.
+    """
+    from datalint.modelling import probing
+    from datalint.modelling.result import Earlier
+
+    earlier = None if compare is None else Earlier.of(compare)
+    request = _request(data, cv, features, data_root, select, ignore, show_values, engine)
+    return probing.probe(_examined(spec, request), estimator=estimator, earlier=earlier, progress=progress)
+
+
+def _request(
+    data: Any,
+    cv: Any,
+    features: Iterable[str] | None,
+    data_root: str | os.PathLike[str] | None,
+    select: Iterable[str],
+    ignore: Iterable[str],
+    show_values: bool,
+    engine: str | None,
+) -> Request:
+    return Request(
         data_root=None if data_root is None else os.fspath(data_root),
         data=data,
         cv=cv,
@@ -52,14 +97,13 @@ def check(
         select=rulebook.known(_names(select)),
         ignore=rulebook.known(_names(ignore)),
     )
-    loaded = _loaded(spec)
-    if cv is not None and not (read_data and (data is not None or loaded.tables)):
+
+
+def _examined(spec: SpecLike, request: Request) -> Examination:
+    loaded = load_mapping(spec) if isinstance(spec, Mapping) else load(spec)
+    if request.cv is not None and not (request.read_data and (request.data is not None or loaded.tables)):
         raise CannotCheck("`cv` needs rows to split; pass `data`")
-    return Examination(loaded, request).run().report()
-
-
-def _loaded(spec: SpecLike) -> Spec:
-    return load_mapping(spec) if isinstance(spec, Mapping) else load(spec)
+    return Examination(loaded, request).run()
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

@@ -1,0 +1,53 @@
+"""`datalint probe`"""
+
+import argparse
+from pathlib import Path
+from typing import cast
+
+from datalint import reporters
+from datalint.cli import output
+from datalint.cli.destinations import Destination
+from datalint.engine.examination import Examination
+from datalint.findings import Report
+from datalint.spec.loading import load
+from datalint.spec.request import Request
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", type=Path, metavar="SPEC")
+    parser.add_argument(
+        "--compare", type=Path, metavar="FILE", help="an earlier run's JSON; a jump from it is a warning"
+    )
+    parser.add_argument("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
+    parser.add_argument("--engine", choices=["polars", "spark"], help="what reads the rows (default: polars)")
+    output.add_report_options(parser)
+    parser.epilog = (
+        "An --output that ends in .html gets a page with plots, and the report still goes to standard output."
+    )
+
+
+def execute(args: argparse.Namespace) -> int:
+    request = Request(
+        data_root=args.data_root,
+        engine=args.engine,
+        show_values=args.show_values,
+        select=output.rules_named(args.select),
+        ignore=output.rules_named(args.ignore),
+    )
+    spec = load(args.spec)
+    output.progress(f"checking {spec.file}")
+    from datalint.modelling import page, summary
+    from datalint.modelling.probing import probe
+    from datalint.modelling.result import Earlier, ProbeReport
+
+    earlier = args.compare and Earlier.of(args.compare)
+    report = probe(Examination(spec, request).run(), earlier=earlier, progress=output.progress)
+    if args.output and args.output.suffix.lower() in (".html", ".htm"):
+        files = [one for one in args.destinations if one.path != args.output]
+        args.destinations = [*files, Destination("html", args.output), Destination(args.format, None)]
+
+    def render(report: Report, format: str, colour: bool) -> str:
+        own = {"text": summary.render, "html": page.render}.get(format)
+        return own(cast(ProbeReport, report)) if own else reporters.render(report, format, colour)
+
+    return output.finish(report, args, render)

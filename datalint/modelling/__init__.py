@@ -1,0 +1,1 @@
+"""Fitting models to a spec's rows. Nothing outside this package imports scikit-learn."""

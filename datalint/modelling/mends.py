@@ -1,0 +1,91 @@
+"""What mending each finding does to the features and the folds."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from datalint import prose, rulebook
+from datalint.dataset.row_ids import row_ids
+from datalint.dataset.rows import Dataset
+from datalint.dataset.times import LABEL_KNOWN, OBSERVED, T0
+from datalint.findings import Finding, Report
+from datalint.modelling.folds import Fold, matured, new_entities
+from datalint.modelling.redrawing import Ties, in_time_order, kept_apart
+from datalint.modelling.sample import Sample
+from datalint.modelling.trials import Setup
+from datalint.spec.resolved import Spec
+
+ENTITY_OVERLAP, DUPLICATES = "entity-overlap", "cross-split-duplicates"
+_ORDER = ("immature-label", "split-not-in-time-order", "insufficient-gap", ENTITY_OVERLAP)
+"""Mends that draw new folds come before those that only take rows out of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mend:
+    """`words` says what is done; where nothing can be, `apply` is None and they say why."""
+
+    finding: Finding
+    words: str
+    apply: Callable[[Setup], Setup] | None = None
+
+
+def leaks_in(report: Report) -> list[Finding]:
+    """The errors and warnings that raise a score. Others are about the spec's upkeep, and waived ones are accepted."""
+    return [found for found in report.findings if found.severity != "info" and rulebook.rules()[found.rule].blames]
+
+
+def compared_for_copies(data: Dataset) -> list[str]:
+    """The features in which duplicates are equal."""
+    absent = frozenset().union(*data.table.absent)
+    features = [name for name in data.features if name not in absent and name != data.label]
+    ids = row_ids(data, features)
+    return [name for name in features if name not in ids]
+
+
+def mended(setup: Setup, mends: Iterable[Mend]) -> Setup:
+    for mend in sorted(mends, key=lambda mend: (*_ORDER, mend.finding.rule).index(mend.finding.rule)):
+        setup = mend.apply(setup) if mend.apply else setup
+    return setup
+
+
+def mend_for(finding: Finding, spec: Spec, sample: Sample, copies: Sequence[str]) -> Mend:
+    """`copies` are the columns of `compared_for_copies`, where duplicates were found."""
+    data, rule, names = sample.data, finding.rule, finding.columns
+    timed = T0 in data.times.present
+
+    def redrawing(words: str, redraw: Callable[[Sequence[Fold]], Sequence[Fold]]) -> Mend:
+        return Mend(finding, words, lambda setup: setup._replace(folds=redraw(setup.folds)))
+
+    if rule == ENTITY_OVERLAP and all(name in data.table for name in names):
+        entities = Ties(sample.entities(names))
+        return redrawing(f"split by {prose.named(names)}", lambda folds: kept_apart(sample, folds, entities))
+    if rule == DUPLICATES:
+        known = [data.fields(keys) for keys in data.keys if timed and keys not in new_entities(spec, sample)]
+        twins = Ties(sample.equals(copies), known)
+        return redrawing("copies of held-out rows removed", lambda folds: kept_apart(sample, folds, twins))
+    if rule == "split-not-in-time-order" and timed:
+        words = "rolling-origin folds" + " with the maturation gap" * (LABEL_KNOWN in data.times.present)
+        return redrawing(words, lambda folds: _by_time(spec, sample, folds))
+    if rule == "insufficient-gap" and timed:
+        return redrawing("trained on mature labels only", lambda folds: [matured(sample, fold) for fold in folds])
+    if rule == "immature-label":
+        final = ~(sample.instants(LABEL_KNOWN) > sample.instants(OBSERVED))
+        return redrawing(
+            "immature labels removed",
+            lambda folds: [replace(fold, train=fold.train & final, held_out=fold.held_out & final) for fold in folds],
+        )
+    if dropped := [name for name in names if name in data.features]:
+        return Mend(finding, f"{prose.named(dropped, most=3)} dropped", lambda setup: without(setup, dropped))
+    return Mend(finding, "it names no feature to drop, and the rows as they were before it are not in the data")
+
+
+def without(setup: Setup, names: Sequence[str]) -> Setup:
+    return setup._replace(features=tuple(name for name in setup.features if name not in names))
+
+
+def _by_time(spec: Spec, sample: Sample, folds: Sequence[Fold]) -> list[Fold]:
+    """New entities that the split kept apart stay apart."""
+    redrawn = in_time_order(sample, folds)
+    for entities in map(sample.entities, new_entities(spec, sample)):
+        if not any(fold.crossed_by(entities) for fold in folds):
+            redrawn = kept_apart(sample, redrawn, Ties(entities))
+    return redrawn

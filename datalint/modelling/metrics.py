@@ -1,0 +1,101 @@
+"""Scores, on the rows as they are and on many resamples of them at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from datalint.modelling.target import Array, Target
+
+RESAMPLES = 200
+STANDARD_ERRORS = 1.96
+"""An interval reaches this far to either side, which covers 95%."""
+FEWEST_CLUSTERS = 20
+"""Fewer entities than this say too little of their own spread, so rows are resampled instead."""
+
+
+class Estimate(NamedTuple):
+    """A figure, and its standard error over resamples."""
+
+    value: float
+    error: float
+
+    @classmethod
+    def of(cls, scores: Array) -> "Estimate":
+        """From one score for each line of `resampling`."""
+        resampled = scores[1:][np.isfinite(scores[1:])]
+        return cls(float(scores[0]), float(resampled.std()) if len(resampled) else 0.0)
+
+    @property
+    def low(self) -> float:
+        return self.value - STANDARD_ERRORS * self.error
+
+    @property
+    def high(self) -> float:
+        return self.value + STANDARD_ERRORS * self.error
+
+    @property
+    def within_noise(self) -> bool:
+        """Whether a difference might as well be zero."""
+        return self.low <= 0 <= self.high
+
+
+def resampling(clusters: Array) -> Array:
+    """Bootstrap weights, one column for each row. The first line is all ones, and a cluster's rows share a weight.
+
+    Scores under the same weights are paired on the rows that they have in common.
+    """
+    size = clusters.max() + 1
+    if size < FEWEST_CLUSTERS:
+        clusters, size = np.arange(len(clusters)), len(clusters)
+    rng = np.random.default_rng(0)
+    weights = np.ones((RESAMPLES + 1, size), np.uint8)
+    for line in weights[1:]:
+        line[:] = np.bincount(rng.integers(size, size=size), minlength=size)
+    return weights[:, clusters]
+
+
+def score(target: Target, rows: Array, predicted: Array, weights: Array | None = None) -> Array:
+    """The target's metric for each line of `weights`, which has a column for each of `rows`; NaN where undefined.
+
+    With several classes, it is the mean over those present of each one's ROC AUC against the rest.
+    """
+    truth = target.values[rows]
+    weights = np.ones((1, len(truth))) if weights is None else weights
+    if not len(truth):
+        return np.full(len(weights), np.nan)
+    if target.kind == "numeric":
+        return r2(truth, predicted[:, 0], weights)
+    classes = [1] if target.kind == "binary" else np.unique(truth)
+    return defined_mean([roc_auc(truth == code, predicted[:, code], weights) for code in classes])
+
+
+def roc_auc(positive: Array, predicted: Array, weights: Array) -> Array:
+    """The chance that a positive row outranks a negative one, a tie counting half."""
+    negatives = np.flatnonzero(~positive)
+    negatives = negatives[np.argsort(predicted[negatives])]
+    below = np.zeros((len(weights), len(negatives) + 1))
+    np.cumsum(weights[:, negatives], axis=1, out=below[:, 1:])
+    first = np.searchsorted(predicted[negatives], predicted[positive], "left")
+    last = np.searchsorted(predicted[negatives], predicted[positive], "right")
+    wins = ((below[:, first] + below[:, last]) * weights[:, positive]).sum(axis=1) / 2
+    return _ratio(wins, weights[:, positive].sum(axis=1) * below[:, -1])
+
+
+def r2(truth: Array, predicted: Array, weights: Array) -> Array:
+    """The share of the variance that the predictions explain."""
+    centred = truth - np.median(truth)
+    terms = np.column_stack([np.ones(len(truth)), centred, centred**2, (truth - predicted) ** 2])
+    size, total, squares, missed = (weights @ terms).T
+    spread = squares - _ratio(total**2, size)
+    # Rounding leaves a trace of spread in a resample that holds one value only.
+    return 1 - _ratio(missed, np.where(spread > 1e-12 * squares, spread, 0))
+
+
+def defined_mean(scores: list[Array]) -> Array:
+    """Line by line, the mean of the scores that are not NaN."""
+    return _ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0))
+
+
+def _ratio(above: Array, below: Array) -> Array:
+    ratio: Array = np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0)
+    return ratio

@@ -1,0 +1,111 @@
+"""The probe as a page with plots."""
+
+from collections.abc import Iterator
+
+from datalint import prose
+from datalint.modelling import summary
+from datalint.modelling.result import METRIC_WORDS, Price, ProbeReport, figure, interval
+from datalint.modelling.trials import Difference
+from datalint.pages import parts
+from datalint.pages.charts import Bar, bars
+from datalint.pages.markup import Content, Html, sentence, tag
+from datalint.pages.shell import page
+
+SHOWN_FEATURES = 15
+
+
+def render(report: ProbeReport) -> str:
+    findings = [parts.finding(found) for found in report.findings]
+    skips = [parts.note(sentence(f"Not checked: {line}.")) for line in summary.unchecked(report)]
+    return page(
+        report.checked[0].spec,
+        _verdict(report),
+        scores_section(report),
+        prices_section(report),
+        _importance(report),
+        parts.section("Findings", findings or tag("p", "None."), skips),
+        kind="Probe",
+        lead=sentence(summary.setup_words(report)),
+    )
+
+
+def _verdict(report: ProbeReport) -> Html:
+    tone: parts.Tone = "bad" if report.errors else "doubt" if report.warnings else "good"
+    headline = f"{METRIC_WORDS[report.metric]} {figure(report.as_given)} as given"
+    if any(price.cost for price in report.prices):
+        headline += f", {figure(report.honest)} once mended"
+    elif not report.prices:
+        headline += ", and no leak was found"
+    return parts.verdict(tone, headline, tag("p", tag("b", "Next: "), sentence(f"{summary.next_step(report)}.")))
+
+
+def scores_section(report: ProbeReport) -> Html:
+    rows = [Bar(sentence(words), score, figure(score), "muted") for words, score in summary.baselines(report)]
+    inflated = any(price.worth for price in report.prices)
+    for name, one in report.estimates.items():
+        tone: parts.Tone = "bad" if inflated and name == "as_given" else "plain"
+        remark = f"{figure(one.value)} ({interval(one)}){', with leaks' * (tone == 'bad')}"
+        rows.append(Bar(tag("b", name.replace("_", " ")), one.value, remark, tone, one.low, one.high))
+    if control := report.shuffled:
+        warned = any(found.rule == "shuffled-label-signal" for found in report.findings)
+        remark = figure(control.mean.value) + ", above chance" * warned
+        rows.append(Bar("shuffled labels", control.mean.value, remark, "doubt" if warned else "muted"))
+    chance = 0.5 if report.metric == "roc_auc" else 0.0
+    return parts.section(
+        "Baselines and scores",
+        bars(rows, start=chance, reference=chance),
+        parts.note(sentence(f"The control: {summary.control_words(report)}.")),
+        lead="Bars grow from what chance scores. The honest score has every finding mended, and so have the baselines.",
+        id="scores",
+    )
+
+
+def prices_section(report: ProbeReport) -> Content:
+    if not report.prices:
+        return None
+    rows = [bar for price in report.prices for bar in _price_bars(price)]
+    notes = [
+        parts.note(sentence(f"{summary.price_title(price)}: {'' if price.cost else 'not priced; '}{price.note}."))
+        for price in report.prices
+        if price.note
+    ]
+    return parts.section(
+        "What each leak is worth",
+        bars(rows, reference=0) if rows else None,
+        notes,
+        lead="The score that is lost by mending that finding. Where the interval crosses zero, it may be none.",
+        id="prices",
+    )
+
+
+def _price_bars(price: Price) -> Iterator[Bar]:
+    def bar(name: Content, cost: Difference) -> Bar:
+        gap, scores = cost.gap, f"{figure(cost.first)} with it, {figure(cost.second)} without"
+        remark = tag("b", "within noise" if gap.within_noise else figure(gap.value)), tag("br"), scores
+        return Bar(name, gap.value, remark, "bad" if gap.low > 0 else "muted", gap.low, gap.high)
+
+    if price.cost:
+        yield bar((sentence(price.mend or ""), tag("br"), tag("small", price.rule)), price.cost)
+    if price.alone and price.is_masked:
+        yield bar(tag("small", "the same, once the others are mended"), price.alone)
+
+
+def _importance(report: ProbeReport) -> Html:
+    named = {name: found for found in reversed(report.findings) for name in found.columns}
+    rows = [
+        Bar(
+            (tag("code", name), (tag("br"), tag("small", named[name].rule)) if name in named else None),
+            drop,
+            figure(drop) + ("" if refit is None else f"; refitted, scores {figure(refit)}"),
+            parts.SEVERITY_TONES[named[name].severity] if name in named else "plain",
+        )
+        for name, drop, refit in report.importance[:SHOWN_FEATURES]
+    ]
+    rest = len(report.importance) - len(rows)
+    return parts.section(
+        "What the model leans on",
+        bars(rows),
+        parts.note(f"{prose.counted(rest, 'further feature')} in the JSON report.") if rest else None,
+        lead="The score as given that is lost when a feature is permuted. The first few are also refitted without it.",
+        id="importance",
+    )
