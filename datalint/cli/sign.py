@@ -1,0 +1,26 @@
+"""`datalint sign`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from datalint.cli.data_options import add_data_options, data_request
+from datalint.cli.terminal import progress, show
+from datalint.engine.examination import Examination
+from datalint.reporters.escaping import inert
+from datalint.review.signing import sign
+from datalint.spec.loading import load
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", type=Path, metavar="SPEC")
+    parser.add_argument("--owner", required=True, metavar="NAME", help="who confirmed their columns")
+    add_data_options(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    progress(args.spec.as_posix())
+    opened = Examination(load(args.spec), data_request(args))
+    said = sign(opened.timeline, args.owner, opened.dataset.table.fields if opened.dataset else None)
+    show("".join(f"{inert(line)}\n" for line in said), sys.stdout)
+    return 0

@@ -1,0 +1,1 @@
+"""Reviewing a spec with the owners of its columns: their page, their sign-offs, and what a change means."""

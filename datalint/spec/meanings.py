@@ -1,0 +1,133 @@
+"""What a column's declaration means, however it is worded. Sign-offs record this, and `diff` compares it.
+
+The text of `facts` is stored in sign-off files, so changing it changes that format.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from datalint.spec.availability import Cause, Timeline
+from datalint.spec.durations import DAY, Duration
+from datalint.spec.models import Aggregate, Source, Window
+from datalint.spec.resolved import Spec
+
+AFTER, LABEL, WHOLE_SOURCE, UNKNOWN = "after", "with the label", "with the whole source", "unknown"
+FITTED_ON_ALL, TOUCHES_T0 = "fitted on all rows", "including the instant of the prediction"
+LATE = frozenset({AFTER, LABEL, WHOLE_SOURCE})
+
+
+class Meaning(NamedTuple):
+    """A column is available at the latest of `at` and its `stamps`, unless it has `doubts`."""
+
+    is_feature: bool
+    at: Duration | None
+    """None where no cause states an offset."""
+    stamps: Mapping[str, Duration]
+    """Each per-row stamp's column and offset."""
+    doubts: frozenset[str]
+    made: Mapping[str, str]
+    on_trust: bool
+    """It is in time only because a window is said to be as of the prediction."""
+    is_recomputed: bool
+
+    @property
+    def is_late(self) -> bool:
+        return bool(self.doubts & LATE) or (self.at is not None and self.at.longest > 0)
+
+    @property
+    def facts(self) -> dict[str, str]:
+        offset = [] if self.at is None else [signed(self.at)]
+        stamps = [_moment(column, shift) for column, shift in sorted(self.stamps.items())]
+        role = {} if self.is_feature else {"role": "ignore"}
+        return {"available": ", ".join([*offset, *stamps, *sorted(self.doubts)]), **self.made, **role}
+
+
+def meaning_of(timeline: Timeline, name: str) -> Meaning:
+    causes, spec = timeline.causes(name), timeline.spec
+    doubts = frozenset(doubt for cause in causes if (doubt := _doubt(cause)))
+    stated = [evened(cause.at) for cause in causes if cause.at is not None and cause.kind not in ("stamp", "unknown")]
+    stamps = sorted((cause.stamp for cause in causes if cause.stamp), key=lambda stamp: stamp.offset.longest)
+    return Meaning(
+        is_feature=bool(spec.features([name])),
+        at=None if doubts & LATE else max(stated, key=lambda at: (at.longest, at), default=None),
+        stamps={stamp.column: evened(stamp.offset) for stamp in stamps},
+        doubts=doubts,
+        made=dict(_made(spec, name)),
+        on_trust=any(cause.on_trust for cause in causes),
+        is_recomputed=bool((aggregate := spec.declaration(name).column.aggregate) and aggregate.function),
+    )
+
+
+def evened(length: Duration) -> Duration:
+    """On the spec alone a day is 24 hours, so `24h` is a rewording of `1d`."""
+    return Duration.elapsed(length.days * DAY + length.micros)._replace(months=length.months)
+
+
+def signed(offset: Duration) -> str:
+    return f"{'+' * (offset.longest > 0)}{evened(offset)}"
+
+
+def prediction_fact(spec: Spec) -> str:
+    point = spec.model.prediction_point
+    if point is None:
+        return "none"
+    return _moment(point.column, point.offset) + (f" in steps of {evened(point.unit)}" if point.unit else "")
+
+
+def source_fact(source: Source) -> str:
+    delay = "" if source.delay is None else f", delay {evened(source.delay)}"
+    arrival = source.available_at
+    return f"timed by `{source.time}`{delay}" + (
+        f", arrives at {_moment(arrival.column, arrival.offset)}" if arrival else ""
+    )
+
+
+def _doubt(cause: Cause) -> str | None:
+    if cause.kind in ("label", "whole source", "unknown"):
+        return {"label": LABEL, "whole source": WHOLE_SOURCE, "unknown": UNKNOWN}[cause.kind]
+    if cause.at is None:
+        return AFTER
+    if cause.fitted_on == "all":
+        return FITTED_ON_ALL
+    return TOUCHES_T0 if cause.touches_t0 else None
+
+
+def _made(spec: Spec, name: str) -> Iterator[tuple[str, str]]:
+    column = spec.declaration(name).column
+    aggregate = column.aggregate
+    if column.derived_from:
+        yield "derived_from", _every(f"`{source}`" for source in column.derived_from)
+    if aggregate:
+        yield "aggregate", _aggregate(aggregate)
+    if aggregate and aggregate.source is not None:
+        yield "source", source_fact(spec.sources[aggregate.source].source)
+    if column.window:
+        yield "window", _window(column.window)
+    if column.fitted_on or (aggregate and not column.window):
+        yield "fitted_on", column.fitted_on or "all"
+
+
+def _aggregate(aggregate: Aggregate) -> str:
+    keys = _every(f"`{own}`" + f" as `{theirs}`" * (own != theirs) for own, theirs in aggregate.by.items())
+    where = _every(f"`{name}` in ({_every(map(repr, values))})" for name, values in aggregate.where.items())
+    parts = [
+        aggregate.function or "a statistic",
+        aggregate.of is not None and f"of `{aggregate.of}`",
+        aggregate.source is not None and f"from `{aggregate.source}`",
+        keys and f"by {keys}",
+        where and f"where {where}",
+    ]
+    return " ".join(part for part in parts if part)
+
+
+def _window(window: Window) -> str:
+    start = "the beginning" if window.start is None else signed(window.start)
+    return f"from {start} to {signed(window.to)}, closed {window.closed}" + ", as of the prediction" * window.as_of
+
+
+def _moment(column: str, offset: Duration) -> str:
+    return f"`{column}` {signed(offset)}" if evened(offset) else f"`{column}`"
+
+
+def _every(items: Iterable[str]) -> str:
+    return ", ".join(sorted(set(items)))

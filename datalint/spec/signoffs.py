@@ -1,0 +1,139 @@
+"""The sign-off file: what each owner confirmed, and what has changed since."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+from datalint.document import Document
+from datalint.findings import CannotCheck
+from datalint.spec.availability import Timeline
+from datalint.spec.columns import is_pattern, matches
+from datalint.spec.meanings import meaning_of, prediction_fact
+from datalint.spec.resolved import Spec
+from datalint.spec.spelling import one_line
+from datalint.spec.validation import validated
+from datalint.spec.values import OPTIONAL, Model, Parsed
+
+VERSION = 1
+Facts = Mapping[str, str]
+
+
+class SignOff(Model):
+    """One owner's record."""
+
+    signed: date
+    prediction_point: str
+    with_data: bool
+    """False where no table was read, so that a pattern stands for columns that nobody listed."""
+    columns: dict[str, dict[str, str]]
+
+
+def _parse_version(text: str) -> int:
+    if text != str(VERSION):
+        raise ValueError(f"this datalint reads sign-offs of version {VERSION}, not `{text}`")
+    return VERSION
+
+
+class _File(Model):
+    version: Annotated[int, Parsed(_parse_version, str(VERSION), {"const": VERSION})]
+    owners: Annotated[dict[str, SignOff | None], OPTIONAL]
+
+
+class Lapse(NamedTuple):
+    """A column that a sign-off no longer covers. An `unlisted` one may or may not have been there at the time."""
+
+    kind: Literal["changed", "undeclared", "handed over", "new", "unlisted"]
+    column: str
+    was: Facts = {}
+    now: Facts = {}
+
+
+def path_for(spec: Spec) -> Path:
+    """`churn.datalint.yaml` has its sign-offs in `churn.datalint.signoffs.yaml`, which need not exist."""
+    return spec.path.with_suffix(".signoffs.yaml")
+
+
+def read(spec: Spec) -> dict[str, SignOff]:
+    """By owner; empty where nobody has signed."""
+    if not (spec.on_disk and path_for(spec).exists()):
+        return {}
+    model, problems = validated(_File, Document.read(path_for(spec)), {})
+    if problems or model is None:
+        raise CannotCheck(*problems)
+    return {owner: record for owner, record in model.owners.items() if record}
+
+
+def text_of(records: Mapping[str, SignOff], owners: Iterable[str]) -> str:
+    """Sorted, a column to a line. `owners` who have yet to sign get a place, so that git merges their records."""
+    lines = ["# Written by `datalint sign`: what each owner confirmed.", f"version: {VERSION}", "owners:"]
+    for owner in sorted({*records, *owners}):
+        lines.append(f"  {one_line(owner)}:")
+        if record := records.get(owner):
+            lines += (
+                f"    signed: {record.signed}",
+                f"    prediction_point: {one_line(record.prediction_point)}",
+                f"    with_data: {str(record.with_data).lower()}",
+                "    columns:",
+                *(f"      {one_line(name)}: {one_line(facts)}" for name, facts in sorted(record.columns.items())),
+            )
+        lines.append("")
+    return "\n".join(lines)
+
+
+def columns_by_owner(spec: Spec, table: Iterable[str]) -> dict[str, list[str]]:
+    """What each owner answers for, among the spec's names and the `table`'s. A pattern stands in for its columns
+    until one is known."""
+    declared, by_owner = set(spec.columns.names), dict[str, list[str]]()
+    for name in dict.fromkeys((*table, *spec.columns.names)):
+        describes_rows = name not in spec.structural and name not in spec.stamp_columns
+        if (name in declared or describes_rows) and (owner := spec.owner(name)) is not None:
+            by_owner.setdefault(owner, []).append(name)
+    patterns = set(filter(is_pattern, declared))
+    return {
+        owner: [name for name in names if not (name in patterns and _fits_any(name, set(names) - patterns))]
+        for owner, names in by_owner.items()
+    }
+
+
+def _fits_any(pattern: str, names: Iterable[str]) -> bool:
+    return any(matches(pattern, name) for name in names)
+
+
+def lapses(timeline: Timeline, records: Mapping[str, SignOff], table: Iterable[str]) -> dict[str, list[Lapse]]:
+    """For each owner who has signed. A moved prediction point changes the meaning of every column."""
+    owned = columns_by_owner(timeline.spec, table)
+    return {
+        owner: [*_altered(timeline, owner, records), *_added(timeline, record, owned.get(owner, ()))]
+        for owner, record in records.items()
+    }
+
+
+def _altered(timeline: Timeline, owner: str, records: Mapping[str, SignOff]) -> Iterator[Lapse]:
+    spec, record = timeline.spec, records[owner]
+    for name, facts in record.columns.items():
+        was = {"prediction_point": record.prediction_point, **facts}
+        now = {"prediction_point": prediction_fact(spec), **meaning_of(timeline, name).facts}
+        heir = spec.owner(name)
+        if not spec.declaration(name).entries and was.get("available") != now["available"]:
+            yield Lapse("undeclared", name)
+        elif heir != owner:
+            # Where the new owner has a record, the column is judged against that one.
+            if heir not in records:
+                yield Lapse("handed over", name)
+        elif was != now:
+            yield Lapse("changed", name, was, now)
+
+
+def _added(timeline: Timeline, record: SignOff, names: Iterable[str]) -> Iterator[Lapse]:
+    spec = timeline.spec
+    unread = [] if record.with_data else list(filter(is_pattern, record.columns))
+    for name in names:
+        # A column that nothing declares is left to unknown-availability.
+        if name in record.columns or not spec.declaration(name).entries:
+            continue
+        if is_pattern(name) and record.with_data and _fits_any(name, record.columns):
+            continue
+        facts = meaning_of(timeline, name).facts
+        covered = any(matches(pattern, name) and record.columns[pattern] == facts for pattern in unread)
+        yield Lapse("unlisted" if covered else "new", name)
