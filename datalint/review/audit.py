@@ -1,0 +1,164 @@
+"""The figures that an audit starts from. Counts are of all rows; correlations come from the sample."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from datalint import prose
+from datalint.dataset.row_ids import row_ids
+from datalint.dataset.rows import Dataset
+from datalint.dataset.sampling import samples
+from datalint.dataset.table import Frame
+from datalint.dataset.times import T0
+from datalint.spec.durations import DAY, Duration
+
+STRONG_CORRELATION = 0.9
+LEAST_PAIRED_ROWS = 10
+"""Two columns that have values together on fewer rows line up by accident."""
+BUSY_PERCENTILE = 95
+
+
+class Figure(NamedTuple):
+    name: str
+    value: str
+    remark: str
+
+
+def audit(data: Dataset, shown: Collection[str]) -> list[Figure]:
+    """Remarks name only the features in `shown`."""
+    return [
+        Figure("Rows", f"{data.rows:,}", prose.counted(len(data.features), "feature")),
+        _time_span(data),
+        *_duplicates(data),
+        *_entities(data),
+        *_correlations(data, shown),
+    ]
+
+
+def _unmeasured(name: str, reason: str) -> Figure:
+    return Figure(name, "n/a", reason)
+
+
+def _time_span(data: Dataset) -> Figure:
+    if T0 not in data.times.present or data.untimed == data.rows:
+        return _unmeasured("Time span", "no prediction point")
+    first, last = data.measure({0: nw.col(T0).min(), 1: nw.col(T0).max()}).values()
+    span = Duration.elapsed(last - first if last - first < DAY else (last - first) // DAY * DAY)
+    return Figure("Time span", span.words(), period_words(data, first, last))
+
+
+def period_words(data: Dataset, first: int, last: int) -> str:
+    """To the day, unless the period is shorter than one."""
+    if last - first >= DAY:
+        first, last = (data.clock.rounded(instant, up=False) for instant in (first, last))
+    return f"{data.clock.words(first)} to {data.clock.words(last)}"
+
+
+def _duplicates(data: Dataset) -> Iterator[Figure]:
+    ids = set(row_ids(data, data.features))
+    features = data.fields(name for name in data.features if name not in ids and name != data.label)
+    everything = list(data.table.fields.values())
+    candidates = data.adapter.repeated(data.frame, features or everything)
+    if candidates is not None:
+        candidates = data.adapter.keep(candidates)
+    yield Figure(
+        "Exact duplicates", f"{_copies(data, candidates, everything)[0]:,}", "rows that repeat another in every column"
+    )
+    if not features:
+        yield _unmeasured("Feature duplicates", "no feature to compare")
+        return
+    copies, conflicting = _copies(data, candidates, features)
+    yield Figure("Feature duplicates", f"{copies:,}", "rows that repeat another's features")
+    if data.label is None:
+        yield _unmeasured("Conflicting labels", "the label is not in the data")
+    else:
+        yield Figure("Conflicting labels", f"{conflicting:,}", "rows with equal features, unequal labels")
+
+
+def _copies(data: Dataset, rows: Frame | None, fields: Sequence[str]) -> tuple[int, int]:
+    """The rows that repeat an earlier one in `fields`, and the labelled rows of groups that disagree on the label."""
+    if rows is None:
+        return 0, 0
+    label = nw.lit(0) if data.label is None else data.col(data.label)
+    outcome, size, labelled = nw.col("outcome"), nw.col("size"), nw.col("labelled")
+    groups = (
+        rows.with_columns(label.alias("outcome"))
+        .group_by(*fields)
+        .agg(size=nw.len(), labelled=outcome.count(), outcomes=outcome.n_unique())
+    )
+    disagree = nw.col("outcomes") - (labelled < size).cast(nw.Int64) > 1
+    sums = data.measure({0: (size - 1).sum(), 1: (labelled * disagree.cast(nw.Int64)).sum()}, groups)
+    return sums[0] or 0, sums[1] or 0
+
+
+def _entities(data: Dataset) -> Iterator[Figure]:
+    if not data.keys:
+        yield _unmeasured("Rows per entity", "no entity keys")
+    for keys in data.keys:
+        fields = data.fields(keys)
+        sizes = data.frame.drop_nulls(fields).group_by(*fields).agg(size=nw.len())
+        spread = data.collect(sizes.group_by("size").agg(entities=nw.len())).sort("size")
+        if spread.is_empty():
+            yield _unmeasured("Rows per entity", f"{prose.named(keys)} is always null")
+            continue
+        so_far = spread["entities"].cast(pl.Int64).cum_sum()
+        busy = spread["size"].filter(so_far * 100 >= so_far[-1] * BUSY_PERCENTILE)[0]
+        remark = f"{BUSY_PERCENTILE}th percentile of {so_far[-1]:,} by {prose.named(keys)}"
+        yield Figure("Rows per entity", f"{busy:,}", remark)
+
+
+def _correlations(data: Dataset, shown: Collection[str]) -> Iterator[Figure]:
+    sample = samples(data).rows
+    columns = {name: sample[data.table.fields[name]] for name in data.features if name != data.label}
+    numbers = {name: values for name, values in columns.items() if _is_number(values)}
+    names = list(numbers)
+    label = None if data.label is None else _label_numbers(sample[data.table.fields[data.label]])
+    strong = _strong_pairs([*numbers.values(), *([] if label is None else [label])])
+    pairs = [(names[i], names[j]) for i, j in strong if j < len(names)]
+    cited = (f"`{a}` with `{b}`" for a, b in pairs if a in shown and b in shown)
+    yield Figure("Correlated pairs", f"{len(pairs):,}", _above(prose.listed(cited, 2)))
+    title = "Correlated with the label"
+    if label is None:
+        yield _unmeasured(title, "the label is not a number")
+        return
+    echoes = [names[i] for i, j in strong if j == len(names)]
+    named = prose.named((name for name in echoes if name in shown), most=3)
+    yield Figure(title, f"{len(echoes):,}", _above(named))
+
+
+def _above(names: str) -> str:
+    return f"features above {STRONG_CORRELATION}" + f": {names}" * bool(names)
+
+
+def _is_number(values: pl.Series) -> bool:
+    return values.dtype.is_numeric() or values.dtype == pl.Boolean
+
+
+def _label_numbers(labels: pl.Series) -> pl.Series | None:
+    if _is_number(labels):
+        return labels
+    classes = labels.drop_nulls().unique(maintain_order=True)
+    return labels == classes.head(1) if len(classes) == 2 else None
+
+
+def _strong_pairs(columns: Sequence[pl.Series]) -> list[tuple[int, int]]:
+    """By Pearson's r over the rows where both have a value, the strongest first."""
+    if not columns:
+        return []
+    values = np.column_stack([column.cast(pl.Float64).to_numpy() for column in columns])
+    present = np.isfinite(values).astype(float)
+    with np.errstate(all="ignore"):
+        # Measured from one of its own values, a constant column is exactly zero and a large one keeps its digits.
+        origins = values[present.argmax(axis=0), np.arange(len(columns))]
+        values = np.where(present, values - origins, 0)
+        rows, sums = present.T @ present, values.T @ present
+        squares = (values * values).T @ present
+        spread = squares - sums**2 / rows
+        spread[spread <= squares * 1e-12] = np.nan
+        strength = np.abs((values.T @ values - sums * sums.T / rows) / np.sqrt(spread * spread.T)).round(9)
+    first, second = np.nonzero(np.triu((strength > STRONG_CORRELATION) & (rows >= LEAST_PAIRED_ROWS), 1))
+    order = np.argsort(-strength[first, second], kind="stable")
+    return list(zip(first[order].tolist(), second[order].tolist(), strict=True))

@@ -1,0 +1,45 @@
+"""The review as a pull-request comment. What is settled comes last, so that a long one loses only that."""
+
+from collections.abc import Iterator
+
+from datalint import prose
+from datalint.pages.parts import SYMBOLS
+from datalint.review import markdown
+from datalint.review.markdown import text
+from datalint.review.meeting import NO_OWNER, TONES, Meeting
+from datalint.review.questions import Question
+from datalint.review.sentences import ALWAYS_ASKED, account, capitalised
+
+
+def render(meeting: Meeting) -> str:
+    return markdown.comment(_lines(meeting))
+
+
+def _lines(meeting: Meeting) -> Iterator[str]:
+    tone, headline, detail = meeting.verdict
+    yield from (f"## Leakage review: {text(meeting.title)}", "", f"**{SYMBOLS[tone]} {headline}.** {text(detail)}", "")
+    yield from (text(meeting.premise), "", "### Checklist", "")
+    for claim, outcome, why in meeting.checklist:
+        yield f"- {SYMBOLS[TONES[outcome]]} **{outcome}**: {claim}" + f" ({text(why)})" * bool(why)
+    if meeting.figures:
+        yield from ("", "### Audit figures", "")
+        yield from (f"- {name}: **{value}** ({text(remark)})" for name, value, remark in meeting.figures)
+    if meeting.findings:
+        yield from ("", "### Findings about the dataset", "")
+        yield from (f"- **{f.severity}**: {text(f'{f.message}. {capitalised(f.help)}.')}" for f in meeting.findings)
+    yield from ("", "### Questions for owners", "", f"Ask of every column: {ALWAYS_ASKED}")
+    for agenda in meeting.agendas:
+        yield from ("", f"#### {text(agenda.owner or NO_OWNER)} ({agenda.signature[1]})", "")
+        yield f"{agenda.size}."
+        for question in (question for question in agenda.questions if question.is_open):
+            yield f"- [ ] {_question(meeting, question)}"
+            yield from (f"  - **{found.severity}**: {text(found.message)}" for found in question.evidence)
+    if settled := [question for question in meeting.questions if not question.is_open]:
+        yield from ("", f"<details><summary>{prose.counted(len(settled), 'question')} with an answer</summary>", "")
+        yield from (f"- {_question(meeting, question)}" for question in settled)
+        yield from ("", "</details>")
+
+
+def _question(meeting: Meeting, question: Question) -> str:
+    members = f" They are {prose.named(question.columns, most=12)}." * (len(question.columns) > 1)
+    return f"**{question.status}**: {text(account(meeting.examination.timeline, question) + members)}"

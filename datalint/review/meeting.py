@@ -1,0 +1,162 @@
+"""Everything that a review shows, whichever format shows it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from datalint import prose
+from datalint.engine.examination import Examination
+from datalint.findings import Finding, Report
+from datalint.pages.parts import Tone
+from datalint.review.checklist import Item, Outcome, checklist
+from datalint.review.questions import Question, Status, questions_about
+from datalint.review.signing import require_owner
+from datalint.spec import signoffs
+from datalint.spec.meanings import UNKNOWN
+
+if TYPE_CHECKING:
+    from datalint.review.audit import Figure
+
+TONES: Mapping[Status | Outcome, Tone] = {
+    "late": "bad",
+    "leaks": "bad",
+    "failed": "bad",
+    "undated": "doubt",
+    "in doubt": "doubt",
+    "not checked": "muted",
+    "accepted": "plain",
+    "in time": "good",
+    "passed": "good",
+}
+NO_OWNER = "No owner yet"
+
+
+class Agenda(NamedTuple):
+    """One owner's part of the meeting. `signature` says where their sign-off stands."""
+
+    owner: str | None
+    questions: Sequence[Question]
+    left_out: Sequence[str]
+    signature: tuple[Tone, str]
+
+    @property
+    def size(self) -> str:
+        columns = prose.counted(sum(len(question.columns) for question in self.questions), "column")
+        unsettled = sum(question.is_open for question in self.questions)
+        return f"{columns} in {prose.counted(len(self.questions), 'question')}, {unsettled or 'none'} open"
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """With an `owner`, the verdict, checklist and figures still speak for the whole dataset."""
+
+    examination: Examination
+    report: Report
+    owner: str | None
+    agendas: Sequence[Agenda]
+    checklist: Sequence[Item]
+    figures: Sequence["Figure"]
+    findings: Sequence[Finding]
+    """Those that no question shows."""
+    undated: int
+
+    @property
+    def title(self) -> str:
+        spec = self.examination.spec
+        return spec.model.name or spec.path.name
+
+    @property
+    def questions(self) -> list[Question]:
+        return [question for agenda in self.agendas for question in agenda.questions]
+
+    @property
+    def premise(self) -> str:
+        spec = self.examination.spec
+        takes = spec.model.label.takes
+        final = f", which is final {takes.relative_to('the prediction')}" if takes else ""
+        return f"The model predicts `{spec.label}`{final}; {spec.prediction_words}."
+
+    @property
+    def verdict(self) -> tuple[Tone, str, str]:
+        """Its tone, its headline and a sentence."""
+        outcomes = [item.outcome for item in self.checklist]
+        tally = prose.listed(f"{outcomes.count(one)} {one}" for one in TONES if one in outcomes)
+        unsettled = sum(question.is_open for question in self.questions)
+        asked = (
+            f"{prose.counted(unsettled, 'question is', 'questions are')} open" if unsettled else "No question is open"
+        )
+        detail = f"Of {len(outcomes)} checks, {tally}. {asked}{f' for {self.owner}' if self.owner else ''}."
+        if errors := len(self.report.errors):
+            return "bad", f"Not ready to train on: {prose.counted(errors, 'error')} to fix", detail
+        if self.undated:
+            return (
+                "doubt",
+                f"No leak is proven, but {prose.counted(self.undated, 'feature is', 'features are')} undated",
+                detail,
+            )
+        if warnings := len(self.report.warnings):
+            return (
+                "doubt",
+                f"No leak is proven, but {prose.counted(warnings, 'warning needs', 'warnings need')} an answer",
+                detail,
+            )
+        if "accepted" in outcomes:
+            return "plain", "No leak was found but those already accepted", detail
+        return (
+            ("plain", "No leak was found in what could be checked", detail)
+            if "not checked" in outcomes
+            else ("good", "No leak was found", detail)
+        )
+
+
+def prepare(examination: Examination, owner: str | None) -> Meeting:
+    """Run the rules, and set out what they found for all owners or for one."""
+    spec, data = examination.spec, examination.dataset
+    owned = signoffs.columns_by_owner(spec, data.table.fields if data else ())
+    if owner is not None:
+        require_owner(spec, owner, owned)
+    report = examination.run().report()
+    everyones = questions_about(examination.timeline, examination.features, report)
+    undated = sum(len(q.columns) for q in everyones if q.meaning.is_feature and UNKNOWN in q.meaning.doubts)
+    agendas = [agenda for agenda in _agendas(examination, everyones) if owner in (None, agenda.owner)]
+    shown = {name for agenda in agendas for question in agenda.questions for name in question.columns}
+    asked = {id(finding) for question in everyones for finding in question.findings}
+    figures = []
+    if data:
+        from datalint.review.audit import audit
+
+        figures = audit(data, shown)
+    return Meeting(
+        examination,
+        report,
+        owner,
+        agendas,
+        checklist(report, examination.resolver.findings, undated, shown),
+        figures,
+        [f for f in report.findings if id(f) not in asked and owner in (None, f.owner)],
+        undated,
+    )
+
+
+def _agendas(examination: Examination, questions: Sequence[Question]) -> list[Agenda]:
+    """Owners come in the order of their most pressing question."""
+    spec, data = examination.spec, examination.dataset
+    table = data.table.fields if data else ()
+    by_owner: dict[str | None, tuple[list[Question], list[str]]] = {}
+    for question in questions:
+        by_owner.setdefault(question.owner, ([], []))[0].append(question)
+    asked = {name for question in questions for name in question.columns}
+    for name in table or spec.columns.names:
+        if name not in asked and name not in spec.structural and spec.declaration(name).column.role == "ignore":
+            by_owner.setdefault(spec.owner(name), ([], []))[1].append(name)
+    records = signoffs.read(spec)
+    lapses = signoffs.lapses(examination.timeline, records, table)
+
+    def signature(owner: str | None) -> tuple[Tone, str]:
+        if owner not in records:
+            return "muted", "not signed"
+        if any(lapse.kind != "unlisted" for lapse in lapses[owner]):
+            return "doubt", f"changed since signed on {records[owner].signed}"
+        return "good", f"signed on {records[owner].signed}"
+
+    return [Agenda(owner, theirs, left_out, signature(owner)) for owner, (theirs, left_out) in by_owner.items()]

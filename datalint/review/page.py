@@ -1,0 +1,119 @@
+"""The review as one HTML page."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from datalint import prose
+from datalint.pages import parts, shell
+from datalint.pages.markup import Content, Html, sentence, tag
+from datalint.reporters import wording
+from datalint.review import forms
+from datalint.review.meeting import NO_OWNER, TONES, Agenda, Meeting
+from datalint.review.questions import Question
+from datalint.review.sentences import ALWAYS_ASKED, account, capitalised
+from datalint.review.split_picture import split_picture
+from datalint.review.timeline_picture import timeline_picture
+
+MOST_OPEN_CHIPS = 40
+"""A longer list of a pattern's columns starts folded."""
+
+
+def render(meeting: Meeting) -> str:
+    examination = meeting.examination
+    tone, headline, detail = meeting.verdict
+    order = "Offsets are in order, not to scale. A bar is a window, and a dashed line a time that varies or is unknown."
+    return shell.page(
+        meeting.title,
+        parts.verdict(tone, headline, tag("p", detail)),
+        parts.side_by_side(_checklist(meeting), _figures(meeting)),
+        parts.section(
+            "When each column is known", timeline_picture(examination.timeline, meeting.questions), lead=order
+        ),
+        parts.section("How the rows are split", split_picture(examination.spec, examination.dataset)),
+        parts.section("Findings about the dataset", map(parts.finding, meeting.findings)) if meeting.findings else None,
+        tag(
+            "div",
+            forms.filters(meeting),
+            (_agenda(meeting, agenda, index) for index, agenda in enumerate(meeting.agendas)),
+            class_="agendas",
+        ),
+        forms.answers_section(meeting),
+        _skipped(meeting),
+        kind="Leakage review" + (f" for {meeting.owner}" if meeting.owner else ""),
+        lead=sentence(meeting.premise),
+        style=_beside("page.css"),
+        script=_beside("answers.js") + _beside("page.js"),
+    )
+
+
+def _beside(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _checklist(meeting: Meeting) -> Html:
+    items = (
+        tag(
+            "li",
+            parts.badge(TONES[item.outcome], item.outcome),
+            tag("div", item.claim, parts.note(sentence(item.detail)) if item.detail else None),
+        )
+        for item in meeting.checklist
+    )
+    return parts.section("Checklist", tag("ul", items, class_="checklist"))
+
+
+def _figures(meeting: Meeting) -> Html:
+    tiles = parts.figures((name, value, sentence(remark)) for name, value, remark in meeting.figures)
+    return parts.section("Audit figures", tiles if meeting.figures else parts.note("No data was read."), id="figures")
+
+
+def _agenda(meeting: Meeting, agenda: Agenda, index: int) -> Html:
+    left_out = f"Left out of the model: {prose.named(agenda.left_out, most=MOST_OPEN_CHIPS)}."
+    return tag(
+        "section",
+        tag("h2", agenda.owner or NO_OWNER, " ", parts.badge(*agenda.signature)),
+        parts.note(f"{agenda.size}. Ask of each: {ALWAYS_ASKED}") if agenda.questions else None,
+        (_question(meeting, question) for question in agenda.questions),
+        parts.note(sentence(left_out)) if agenda.left_out else None,
+        class_="card agenda",
+        id=forms.agenda_id(index),
+    )
+
+
+def _question(meeting: Meeting, question: Question) -> Html:
+    heading = tag("h3", tag("code", question.title)), " ", parts.badge(TONES[question.status], question.status)
+    return tag(
+        "article",
+        tag("div", tag("div", heading, class_="heading"), _about(meeting, question), class_="about"),
+        class_="question",
+        data_status=question.status,
+        data_open=question.is_open,
+    )
+
+
+def _about(meeting: Meeting, question: Question) -> Iterator[Content]:
+    spec = meeting.examination.spec
+    yield tag("p", sentence(account(meeting.examination.timeline, question)))
+    if description := spec.declaration(question.title).column.description:
+        yield parts.note(tag("i", " ".join(description.split())))
+    if not question.meaning.is_feature:
+        yield parts.note("The model does not get it, but gets columns that are made from it.")
+    for finding in question.evidence:
+        yield parts.note(
+            tag("b", f"{finding.severity.capitalize()}: "), sentence(f"{finding.message}. {capitalised(finding.help)}.")
+        )
+    if len(question.columns) > 1:
+        chips = (
+            tag("button", name, type="button", aria_pressed="false", title=spec.declaration(name).column.description)
+            for name in question.columns
+        )
+        summary = tag("summary", f"{len(question.columns):,} columns", tag("span", ": pick any that differ"))
+        yield tag("details", summary, tag("div", chips, class_="chips"), open=len(question.columns) <= MOST_OPEN_CHIPS)
+
+
+def _skipped(meeting: Meeting) -> Content:
+    by_reason = wording.skips_by_reason(meeting.report, meeting.examination.spec.file)
+    rows = [
+        (", ".join(dict.fromkeys(skip.rule for skip in skips)), sentence(reason)) for reason, skips in by_reason.items()
+    ]
+    return parts.section("Not checked in full", parts.table(["Rules", "Why"], rows)) if rows else None

@@ -1,0 +1,104 @@
+"""What to ask owners. The columns under one pattern make one question."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from datalint.findings import Finding, Report
+from datalint.spec.availability import Timeline
+from datalint.spec.columns import Entry, is_pattern
+from datalint.spec.meanings import UNKNOWN, Meaning, meaning_of
+from datalint.spec.resolved import Spec
+
+Status = Literal["late", "leaks", "undated", "in doubt", "not checked", "accepted", "in time"]
+STATUSES: tuple[Status, ...] = ("late", "leaks", "undated", "in doubt", "not checked", "accepted", "in time")
+"""The most pressing first."""
+_SETTLED = ("not checked", "accepted", "in time")
+_LATENESS_RULES = ("post-outcome-feature", "future-window")
+
+
+class Question(NamedTuple):
+    """Columns of one owner and one meaning. `entry` is the pattern that they share, or the column's own entry."""
+
+    columns: tuple[str, ...]
+    entry: Entry | None
+    owner: str | None
+    meaning: Meaning
+    status: Status
+    findings: tuple[Finding, ...]
+
+    @property
+    def title(self) -> str:
+        return self.entry.name if self.entry and len(self.columns) > 1 else self.columns[0]
+
+    @property
+    def is_open(self) -> bool:
+        return self.status not in _SETTLED
+
+    @property
+    def evidence(self) -> list[Finding]:
+        """The findings that say more than "undated" does."""
+        return [f for f in self.findings if f.rule != "unknown-availability" or self.status != "undated"]
+
+
+def questions_about(timeline: Timeline, features: Sequence[str], report: Report) -> list[Question]:
+    """One for every feature and every column that a feature is made from; the most pressing first."""
+    spec = timeline.spec
+    groups: dict[object, tuple[Entry | None, Meaning, list[str]]] = {}
+    for name in _worth_asking(timeline, features):
+        entry, meaning = _shared_entry(spec, name), meaning_of(timeline, name)
+        key = entry.name if entry else name, spec.owner(name), *meaning.facts.items()
+        groups.setdefault(key, (entry, meaning, []))[2].append(name)
+    standing = _by_column(finding for finding in report.findings if finding.severity != "info")
+    waived = _by_column(report.waived)
+    unchecked = {name for skip in report.skipped if skip.rule in _LATENESS_RULES for name in skip.columns}
+    questions = []
+    for entry, meaning, names in groups.values():
+        findings = tuple({id(found): found for name in names for found in standing.get(name, ())}.values())
+        status = _status(meaning, findings, any(name in waived for name in names), not unchecked.isdisjoint(names))
+        questions.append(Question(tuple(names), entry, spec.owner(names[0]), meaning, status, findings))
+    return sorted(questions, key=lambda question: STATUSES.index(question.status))
+
+
+def _worth_asking(timeline: Timeline, features: Sequence[str]) -> Iterable[str]:
+    spec = timeline.spec
+    given = {spec.label, *spec.structural, *spec.stamp_columns}
+    inputs = (
+        source
+        for name in features
+        for source in (*spec.lineage(name), *(cause.origin for cause in timeline.causes(name)))
+        if source not in given
+    )
+    return dict.fromkeys((*features, *inputs))
+
+
+def _shared_entry(spec: Spec, name: str) -> Entry | None:
+    """The most specific pattern, unless the column's own entry dates it."""
+    entries = spec.declaration(name).entries
+    return next((e for e in entries if is_pattern(e.name) or dates_columns(e)), entries[0] if entries else None)
+
+
+def dates_columns(entry: Entry) -> bool:
+    return entry.column.available_at is not None or entry.column.says_how_made
+
+
+def _by_column(findings: Iterable[Finding]) -> Mapping[str, list[Finding]]:
+    by_column: dict[str, list[Finding]] = {}
+    for finding in findings:
+        for name in finding.columns:
+            by_column.setdefault(name, []).append(finding)
+    return by_column
+
+
+def _status(meaning: Meaning, findings: Sequence[Finding], waived: bool, unchecked: bool) -> Status:
+    faults = {f.rule for f in findings if f.severity == "error"} - {"unknown-availability", "stale-review"}
+    if waived and not findings:
+        return "accepted"
+    if meaning.is_late or faults.intersection(_LATENESS_RULES):
+        return "late"
+    if faults:
+        return "leaks"
+    if UNKNOWN in meaning.doubts:
+        return "undated"
+    if findings:
+        return "in doubt"
+    return "not checked" if unchecked or meaning.doubts else "in time"
