@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from datalint.cli import output
+from datalint.cli.data_options import add_data_options, data_request
 from datalint.cli.terminal import show
 from datalint.engine.linting import lint, lint_affected
 from datalint.findings import CannotCheck, Problem, Report
@@ -15,9 +16,7 @@ from datalint.spec.request import Request
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="specs, or folders to search (default: .)")
-    parser.add_argument("--no-data", action="store_true", help="lint the declarations alone")
-    parser.add_argument("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
-    parser.add_argument("--engine", choices=["polars", "spark"], help="what reads the rows (default: polars)")
+    add_data_options(parser)
     parser.add_argument(
         "--changed", action="store_true", help="PATHs are changed files: check the specs that are or use one of them"
     )
@@ -34,10 +33,7 @@ def _reason(typed: str) -> str:
 
 
 def execute(args: argparse.Namespace) -> int:
-    request = Request(
-        read_data=not args.no_data,
-        data_root=args.data_root,
-        engine=args.engine,
+    request = data_request(args)._replace(
         show_values=args.show_values,
         select=output.rules_named(args.select),
         ignore=output.rules_named(args.ignore),

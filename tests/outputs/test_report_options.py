@@ -79,3 +79,9 @@ def test_a_required_rule_that_is_skipped_says_why_and_hides_no_finding(leaky):
     assert message in result.err
     assert [problem["message"] for problem in result.json["problems"]] == [message]
     assert result.json["summary"]["error"] == 2
+
+
+def test_a_rule_that_the_command_never_runs_cannot_be_required(leaky):
+    result = leaky.run("check", "--require", "too-good-to-be-true")
+    assert result.status == 2
+    assert "only `datalint probe` runs it" in result.err
