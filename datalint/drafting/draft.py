@@ -31,6 +31,8 @@ class Draft:
     columns: dict[str, Entry] = field(default_factory=dict)
     guesses: dict[str, Guess] = field(default_factory=dict)
     notes: dict[str, list[str]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    """Why the draft says less than it might."""
 
     def note(self, key: str, text: str) -> None:
         self.notes.setdefault(key, []).append(text)

@@ -49,7 +49,7 @@ def _setting(draft: Draft, key: str) -> Iterator[str]:
 
 
 def _columns(draft: Draft) -> Iterator[str]:
-    for text in (_COLUMNS, *draft.notes.get("columns", ())):
+    for text in (_COLUMNS, *draft.warnings, *draft.notes.get("columns", ())):
         yield from comment(text)
     yield "columns:"
     apart = False

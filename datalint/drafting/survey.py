@@ -16,13 +16,18 @@ from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck, Finding
 from datalint.spec.loading import load_mapping
 from datalint.spec.request import Request
+from datalint.spec.resolved import Spec
 
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
 
 
+def load(mapping: dict[str, Any]) -> Spec:
+    return load_mapping(mapping, "<draft>")
+
+
 def examine(mapping: dict[str, Any]) -> Examination:
     # In a draft nearly everything is undated, which is no evidence against any column.
-    return Examination(load_mapping(mapping, "<draft>"), Request(ignore=frozenset({"unknown-availability"})))
+    return Examination(load(mapping), Request(ignore=frozenset({"unknown-availability"})))
 
 
 def refuse_absent(named: Iterable[str], columns: Iterable[str], where: str) -> None:
@@ -46,13 +51,13 @@ def survey(draft: Draft) -> None:
         times = {
             name: moments for name in sample if name != spec.label and (moments := _moments(sample[name])) is not None
         }
-        draft.guesses = guesses(spec, features, times)
+        draft.guesses = guesses(spec, features, times) | draft.guesses
         guessed = draft.guesses.get("prediction_point")
         anchor = point.column if point else guessed and guessed.value
         suggest_stamps(draft, sample, {name: times[name] for name in times if name != anchor}, spec.label)
     found = examination.run().report().findings
     _mark(draft, found, "")
-    if draft.guesses:
+    if data and draft.guesses:
         _try_guesses(draft, found)
 
 

@@ -1,0 +1,1 @@
+"""Drafts from a dbt project: `manifest` reads its files, `lineage` its SQL, and `declarations` writes the columns."""

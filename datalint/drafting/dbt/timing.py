@@ -1,0 +1,211 @@
+"""What the SQL of one statistic proves about when it can be known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from datalint.drafting import names
+from datalint.drafting.dbt import values
+from datalint.drafting.dbt.relations import Relation
+from datalint.drafting.dbt.values import Frame, Key, Statistic, Value
+from datalint.spec.durations import ZERO, Duration
+from datalint.spec.splits import usual_name
+
+_SPLIT_WORDS = names.TRAINING | names.HELD_OUT | names.FOLD | {"split"}
+
+
+@dataclass
+class Reading:
+    """The keys that the SQL gives a column, and a sentence on them."""
+
+    keys: dict[str, Any] = field(default_factory=dict)
+    note: str = ""
+    is_open: bool = False
+    """The keys leave something unproved, so the column stays `unknown` too."""
+    is_proof: bool = False
+    """The keys are beyond doubt, so a declaration in dbt does not replace them."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The model that is being drafted."""
+
+    relation: Relation
+    label: Value | None
+    label_name: str
+    point: Value | None
+    offset: Duration
+    """From the value of `point` to the prediction."""
+    split: Value | None
+    column: Callable[[Value], str | None]
+    """The model's name for a column, of whichever row."""
+    part: Callable[[Value], str | None]
+    """The same; but a value that is worth an entry of its own is given one."""
+    source: Callable[[str | None, str | None], str | None]
+    """Declares a stored table as a source, timed by the given column or its usual one, and gives its name."""
+
+
+def reading(value: Value, table: Table) -> Reading:
+    return _Timing(value, table).reading()
+
+
+class _Timing:
+    def __init__(self, value: Value, table: Table) -> None:
+        statistic = values.core(value)
+        assert isinstance(statistic, Statistic)
+        self.statistic, self.table, self.joins = statistic, table, values.joins(value)
+        self.keys = [Key(key.theirs, self._ours(key.ours)) for key in statistic.keys]
+        self.moved = any(join.moved for join in self.joins)
+        # A condition that the model's own rows meet too takes nothing away from them.
+        shared = table.relation.filters if self.joins or statistic.kind == "window" else ()
+        self.filters = statistic.filters - frozenset(shared)
+        read = values.parts(values.unjoined(statistic.reads)) if statistic.reads else ()
+        self.of_label = table.label is not None and values.unjoined(table.label) in read
+
+    def _ours(self, value: Value) -> Value:
+        """A value of the query that made the statistic, as the model's row has it."""
+        for join in self.joins:
+            same_keys = join.matches and all(theirs is ours for theirs, ours in join.matches.items())
+            kept = join.alike or (same_keys and not join.moved)
+            value = join.matches.get(value) or (value if kept else values.fetched(value, join))
+        return value
+
+    def _is_point(self, value: Value, *, of_any_row: bool = False) -> bool:
+        if self.table.point is None:
+            return False
+        roots = [values.moment(one)[0] for one in (value, self.table.point)]
+        return values.unjoined(roots[0]) is values.unjoined(roots[1]) if of_any_row else roots[0] is roots[1]
+
+    def _open(self, why: str) -> Reading:
+        return Reading(note=f"{self.statistic.name} {why}.", is_open=True)
+
+    def reading(self) -> Reading:
+        statistic, frame = self.statistic, self.statistic.frame
+        if frame is None or (statistic.kind == "events" and frame.end is None):
+            return self._of_all_rows()
+        anchor = self._ours(frame.anchor)
+        anchored = self._is_point(anchor)
+        if statistic.kind == "window" and frame.looks_ahead and (frame.end is None or not anchored):
+            if self.moved and not anchored:
+                return self._open("reads later rows, but is joined from another time")
+            note = f"{statistic.name} reads later rows, which are written after the prediction."
+            return Reading({"available_at": "after"}, note, is_proof=True)
+        if not anchored:
+            if self.of_label and frame.has_own_row and not self.joins and statistic.kind == "window":
+                return self._with_own_label()
+            name = self.table.column(anchor)
+            by = f"`{name}`" if name else "another column"
+            hint = (
+                f"; if that is the prediction point, draft again with --time {name}"
+                if name and not self.table.point
+                else ""
+            )
+            return self._open(f"has a window that goes by {by}, not by the prediction point{hint}")
+        return (
+            self._of_own_rows(frame) if self._is_point(frame.clock, of_any_row=True) else self._of_events(frame, anchor)
+        )
+
+    def _with_own_label(self) -> Reading:
+        note = f"{self.statistic.name} takes in the row's own label."
+        return Reading({"derived_from": [self.table.label_name]}, note, is_proof=True)
+
+    def _of_own_rows(self, frame: Frame) -> Reading:
+        if self.of_label and frame.has_own_row and not self.filters:
+            return self._with_own_label()
+        if self.of_label and frame.counted:
+            return self._open("reads the labels of earlier rows; the SQL does not show that they had matured")
+        aggregate, is_whole = self._aggregate(self.statistic.reads)
+        direct = self.statistic.kind == "window" and not self.joins
+        note = f"{self.statistic.name} reads {'later' if frame.looks_ahead else 'no later'} rows."
+        if frame.counted:
+            note += " It counts rows, which may lie close together, so `to` is 0d."
+        unproved = any(test not in values.parts(self.statistic.reads or test)[1:] for test in self.filters)
+        return Reading(
+            {"aggregate": aggregate, "window": _window(frame, ZERO)},
+            note,
+            is_open=not (is_whole and direct) or unproved,
+            is_proof=frame.looks_ahead,
+        )
+
+    def _of_events(self, frame: Frame, anchor: Value) -> Reading:
+        assert self.table.point
+        shift = values.moment(anchor)[1].minus(values.moment(self.table.point)[1]).minus(self.table.offset)
+        keys: dict[str, Any] = {"window": _window(frame, shift)}
+        clock = values.stored(frame.clock)
+        if len(clock) == 1 and (source := self.table.source(clock[0].table, clock[0].column)):
+            keys = {"aggregate": self._from_source(source)} | keys
+        late = frame.end is not None and frame.end.plus(shift).longest > 0
+        note = f"{self.statistic.name} reads this window. Do its events arrive at once, and never change?"
+        return Reading(keys, note, is_open=not late, is_proof=late)
+
+    def _of_all_rows(self) -> Reading:
+        statistic = self.statistic
+        if statistic.kind == "group" and not self.joins and not self.of_label:
+            return self._open("merges several rows into this one; the SQL does not show when the last was written")
+        if any(map(self._may_mean_train, self.filters)):
+            return self._open("reads only some rows; if those are the training rows, declare `fitted_on: train`")
+        related = any(len(values.sides(test)) > 1 and values.is_time(test) for test in self.filters)
+        if (related and statistic.kind != "window") or (
+            self.moved and any(values.is_time(k.theirs) for k in self.keys)
+        ):
+            return self._open("is limited in time, in a way that could not be worked out")
+        if statistic.name == "MIN" and statistic.reads and self._is_point(statistic.reads, of_any_row=True):
+            return self._open("of the prediction point is no later than the row's own, if it has that row")
+        if not self.of_label and any(self._is_point(key.ours) for key in self.keys):
+            point = next(key.ours for key in self.keys if self._is_point(key.ours))
+            return self._of_own_rows(Frame(point, point, ZERO, ZERO, "both"))
+        is_own = (
+            self.of_label
+            or statistic.table == self.table.relation.table
+            or (statistic.kind == "window" and not self.joins)
+        )
+        if not is_own and (source := self.table.source(statistic.table, None)):
+            note = f"{statistic.name} reads events of `{source}` with no limit at the prediction."
+            return Reading({"aggregate": self._from_source(source)}, note, is_proof=not self.filters)
+        if not (is_own or statistic.kind == "window" or (statistic.reads and self.table.column(statistic.reads))):
+            return self._open(f"reads every row of `{statistic.table}`, and nothing says when they were written")
+        aggregate, _ = self._aggregate(self.table.label if self.of_label else statistic.reads)
+        note = f"{statistic.name} reads all rows of its group, held-out and later ones too."
+        keys = {"aggregate": aggregate} if aggregate else {}
+        return Reading(keys | {"fitted_on": "all"}, note, is_proof=not self.filters)
+
+    def _may_mean_train(self, test: Value) -> bool:
+        parts = values.parts(values.unjoined(test))
+        literals = (shape.split(" ")[1] for shape in map(values.shape, parts) if shape.startswith("literal "))
+        has_cutoff = (
+            values.shape(test) in ("<", "<=") and values.is_time(test) and not values.leaves(values.inputs(test)[1])
+        )
+        return (
+            has_cutoff
+            or (self.table.split is not None and values.unjoined(self.table.split) in parts)
+            or any(names.words(one.column) & _SPLIT_WORDS for one in values.stored(test))
+            or any(map(usual_name, literals))
+        )
+
+    def _aggregate(self, reads: Value | None) -> tuple[dict[str, Any], bool]:
+        """With no `function`: the stored values may be rounded, or come from rows that the table no longer has.
+
+        Also whether that names all that the statistic reads.
+        """
+        of = reads and self.table.part(reads)
+        by = [self.table.column(key.ours) for key in self.keys]
+        aggregate = {"of": of, "by": list(dict.fromkeys(filter(None, by)))}
+        return {key: value for key, value in aggregate.items() if value}, all(by) and bool(of or not reads)
+
+    def _from_source(self, source: str) -> dict[str, Any]:
+        aggregate: dict[str, Any] = {"source": source}
+        read = values.stored(self.statistic.reads) if self.statistic.reads else []
+        # An entry under `columns` would date a source's column of the same name.
+        if len(read) == 1 and read[0].column not in self.table.relation.columns:
+            aggregate["of"] = read[0].column
+        pairs = ((self.table.column(key.ours), values.stored(key.theirs)) for key in self.keys)
+        if by := {ours: theirs[0].column for ours, theirs in pairs if ours and len(theirs) == 1}:
+            aggregate["by"] = list(by) if all(ours == theirs for ours, theirs in by.items()) else by
+        return aggregate
+
+
+def _window(frame: Frame, shift: Duration) -> dict[str, str]:
+    ends = {"from": frame.start, "to": frame.end}
+    moved = {key: end.plus(shift) for key, end in ends.items() if end is not None}
+    window = {key: f"{'+' * (end.longest > 0)}{end}" for key, end in moved.items()}
+    return window if frame.closed == "left" else window | {"closed": frame.closed}

@@ -1,0 +1,2 @@
+{{ config(materialized='external', location='features.parquet') }}
+select * from {{ ref('features') }}

@@ -1,0 +1,130 @@
+"""`datalint init --from-dbt` on what dbt wrote for the `shop` project."""
+
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+
+LEAKS = {
+    "next_amount": "post-outcome-feature",
+    "smoothed": "post-outcome-feature",
+    "refund": "post-outcome-feature",
+    "customer_rate": "global-target-statistic",
+    "region_rate": "global-target-statistic",
+    "spend_ever": "future-window",
+}
+
+
+def errors(result):
+    return {name: f["rule"] for f in result.findings if f["severity"] == "error" for name in f["columns"]}
+
+
+@pytest.mark.parametrize("data", [(), ("shop/features.parquet",)])
+def test_check_fails_the_leaks_and_nothing_else(shop, data):
+    result = shop.check(*data)
+    assert errors(result) == LEAKS
+    assert result.json["checked"][0]["features"] == ["region", "amount", "last_amount", "change"]
+
+
+def test_descriptions_owners_and_declarations_come_along(shop):
+    spec = yaml.safe_load(shop.init().out)
+    assert (spec["name"], spec["owner"]) == ("features", "growth-ml")
+    assert spec["description"] == "One row for each customer and month."
+    assert spec["sources"] == {"payments": {"time": "paid_at", "owner": "billing"}}
+    columns = spec["columns"]
+    assert columns["region"] == {
+        "available_at": "before",
+        "owner": "crm",
+        "description": "Where the customer signed up. # Never changes.",
+    }
+    assert columns["refund"] == {"available_at": "+4d", "owner": "billing"}
+    assert columns["change"] == {"derived_from": ["amount", "last_amount"]}
+    assert columns["last_amount"] == {"aggregate": {"of": "amount", "by": ["customer_id"]}, "window": {"to": "0d"}}
+    assert columns["spend_7d"] == {
+        "available_at": "unknown",
+        "aggregate": {"source": "payments", "of": "paid", "by": {"customer_id": "payer"}},
+        "window": {"from": "-7d", "to": "0d"},
+    }
+
+
+def test_without_a_catalog_the_sql_still_fails_its_windows(shop):
+    Path("shop/target/catalog.json").unlink()
+    assert errors(shop.check()).items() >= LEAKS.items() - {("spend_ever", "future-window")}
+
+
+def test_without_a_prediction_point_leads_fail_and_lags_stay_unknown(shop):
+    shop.declare()
+    drafted = shop.init("--label", "churned").out
+    assert "#prediction_point: scored_at" in drafted
+    assert yaml.safe_load(drafted)["columns"]["last_amount"] == {"available_at": "unknown"}
+    assert errors(shop.check("--label", "churned")) == LEAKS
+
+
+def test_a_model_that_only_selects_star_inherits_everything(shop, project):
+    drafted = shop.init("--label", "churned", "--time", "scored_at", model="export").out
+    assert yaml.safe_load(drafted)["columns"]["region_rate"]["owner"] == "growth-ml"
+    assert errors(project.check(drafted)) == LEAKS
+
+
+def test_names_are_spelled_as_in_the_data(shop, project):
+    project.write("upper.parquet", pl.read_parquet("shop/features.parquet").rename(str.upper))
+    shop.declare()
+    found = errors(shop.check("upper.parquet", "--label", "CHURNED", "--time", "SCORED_AT"))
+    assert found == {name.upper(): rule for name, rule in LEAKS.items()}
+
+
+def test_paths_in_meta_start_at_the_project(shop, project):
+    project.write("shop/billing.yaml", {"columns": {"spend_7d": {"available_at": "0d", "owner": "payments"}}})
+    point = {"column": "scored_at"}
+    shop.declare(label="churned", prediction_point=point, data="features.parquet", include=["billing.yaml"])
+    assert shop.init("--output", "specs/datalint.yaml").status == 0
+    (checked,) = project.check().json["checked"]
+    assert (checked["rows"], "spend_7d" in checked["features"]) == (240, True)
+
+
+def test_an_offset_prediction_point_moves_the_windows_over_sources(shop):
+    shop.declare(label="churned", prediction_point={"column": "scored_at", "offset": "-2h"})
+    assert errors(shop.check()) == LEAKS | {"spend_7d": "future-window"}
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"compiled_code": None}, "dbt compile"),
+        ({"compiled_code": "select from from ("}, "cannot read"),
+        ({"compiled_code": "select " + "(" * 2000 + "1" + ")" * 2000}, "cannot read"),
+        ({"language": "python"}, "not SQL"),
+    ],
+)
+def test_a_model_that_cannot_be_followed_is_left_unknown(shop, change, warning):
+    shop.features |= change
+    result = shop.init()
+    assert warning in result.err
+    assert yaml.safe_load(result.out)["columns"]["region_rate"] == {"available_at": "unknown"}
+
+
+def test_an_incremental_model_may_read_itself(shop):
+    shop.recompile(
+        "select *, lead(amount) over (order by scored_at) as x from stg_snapshots"
+        " where scored_at > (select max(scored_at) from features)"
+    )
+    assert errors(shop.check())["x"] == "post-outcome-feature"
+
+
+def test_wrong_calls_say_what_is_wrong(shop, project, monkeypatch):
+    def refusal(result):
+        assert (result.status, result.out) == (2, "")
+        return result.err
+
+    assert "did you mean `features`" in refusal(shop.init(model="feature"))
+    assert "did you mean `churned`" in refusal(shop.init("--label", "churn"))
+    assert "--label" in refusal(shop.init(model="export"))
+    assert "go together" in refusal(project.run("init", "--from-dbt", "shop/target/manifest.json"))
+    for other in ("shop/target/catalog.json", "shop/features.parquet", "gone.json"):
+        assert other in refusal(project.run("init", "--from-dbt", other, "--model", "features"))
+    shop.features["columns"]["amount"]["config"]["meta"]["datalint"] = {"availble_at": "0d"}
+    assert "did you mean `available_at`" in refusal(shop.init())
+    monkeypatch.setitem(sys.modules, "sqlglot", None)
+    assert "pip install sqlglot" in refusal(shop.init())
