@@ -6,13 +6,17 @@ rank: 230
 thresholds:
   margin:
     value: 0.02
-    why: How far the baseline must lead, at the low end of the paired interval. Less is a matter of tuning.
+    why: How far the baseline must lead once noise is allowed for. Less is a matter of tuning.
+  standard_errors:
+    value: 3
+    why: The allowance for noise in the paired difference. With 2, tables of pure noise draw a warning now and then.
 meaning: |
   With every finding mended, a baseline beats the model on the same held-out rows. The last known label counts only for
   entities that production scores again. The default model is first refitted with shallow trees, so that its own
   overfitting is not blamed on the data.
 
-  A model that is merely no better than a constant draws `info`.
+  A model that is merely no better than a constant draws `info`. With fewer than 20 held-out rows, or new
+  entities, the rule is skipped.
 why: |
   A model that loses to a rule of thumb is not worth deploying. One that loses to a constant points to a fault: labels
   joined on the wrong rows, or columns that mean something else in the held-out set.

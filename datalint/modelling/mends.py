@@ -15,7 +15,10 @@ from datalint.modelling.trials import Setup
 from datalint.spec.resolved import Spec
 
 ENTITY_OVERLAP, DUPLICATES = "entity-overlap", "cross-split-duplicates"
-_ORDER = ("immature-label", "split-not-in-time-order", "insufficient-gap", ENTITY_OVERLAP)
+IMMATURE = "immature-label"
+LEAKS_OF_MEMORY = {ENTITY_OVERLAP, DUPLICATES, "near-duplicates", "split-not-in-time-order"}
+"""These pay off only for a model that can tell rows apart."""
+_ORDER = (IMMATURE, "split-not-in-time-order", "insufficient-gap", ENTITY_OVERLAP)
 """Mends that draw new folds come before those that only take rows out of them."""
 
 
@@ -67,7 +70,7 @@ def mend_for(finding: Finding, spec: Spec, sample: Sample, copies: Sequence[str]
         return redrawing(words, lambda folds: _by_time(spec, sample, folds))
     if rule == "insufficient-gap" and timed:
         return redrawing("trained on mature labels only", lambda folds: [matured(sample, fold) for fold in folds])
-    if rule == "immature-label":
+    if rule == IMMATURE:
         final = ~(sample.instants(LABEL_KNOWN) > sample.instants(OBSERVED))
         return redrawing(
             "immature labels removed",

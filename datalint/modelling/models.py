@@ -12,10 +12,12 @@ from datalint.modelling.encoding import Part, encoded, parts_of
 from datalint.modelling.sample import Sample
 from datalint.modelling.target import Array, Target
 
-USUAL = {"max_iter": 60, "learning_rate": 0.15}
-"""About as far as scikit-learn's default goes, in fewer steps. A model that cannot memorise would hide leaks."""
+MEMORISING = {"max_iter": 60, "learning_rate": 0.15}
+"""About as far as scikit-learn's default goes, in fewer steps. It recognises rows and entities, as users' models do."""
 RESTRAINED = {"max_iter": 30, "learning_rate": 0.1, "max_depth": 2}
 """Too plain to fit noise."""
+ROWS_PER_LEAF = 500
+"""By default trees get a leaf for this many rows, from 7 to 31. Full trees on a small table lose to one feature."""
 
 
 class Predict(Protocol):
@@ -35,8 +37,10 @@ class Boosting:
 
     words = "histogram gradient boosting"
 
-    def __init__(self, sample: Sample, settings: Mapping[str, float] = USUAL) -> None:
-        self.sample, self.settings = sample, settings
+    def __init__(self, sample: Sample, settings: Mapping[str, float] | None = None) -> None:
+        leaves = min(max(len(sample) // ROWS_PER_LEAF, 7), 31)
+        self.sample = sample
+        self.settings = settings or {"max_iter": 60, "learning_rate": 0.12, "max_leaf_nodes": leaves}
         self._parts: dict[str, list[Part]] = {}
 
     def matrix(self, features: Sequence[str], target: Target, train: Array) -> tuple[Array, dict[str, slice]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from datalint.modelling.mends import Mend, mended
+from datalint.modelling.mends import IMMATURE, Mend, mended
 from datalint.modelling.result import Price
 from datalint.modelling.trials import Bench, Trial
 
@@ -37,10 +37,11 @@ def priced(
         if mend not in singly:
             return unpriced._replace(note=_TOO_FEW if mend.apply else mend.words)
         others = run([other for other in applied if other is not mend]) if several and mend in applied else None
+        whole = found.rule == IMMATURE  # the held-out rows that its mend removes are the fault
         return unpriced._replace(
             mend=mend.words,
-            cost=given.against(singly[mend]),
-            alone=others.against(honest) if others and others.is_scored else None,
+            cost=given.against(singly[mend], whole=whole),
+            alone=others.against(honest, whole=whole) if others and others.is_scored else None,
             note=None if mend in applied else "too few rows are left to mend it in the honest score too",
         )
 

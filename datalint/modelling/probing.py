@@ -14,9 +14,16 @@ from datalint.modelling import verdicts
 from datalint.modelling.baselines import Constant, LastValue, OneFeature
 from datalint.modelling.folds import FEWEST_TRAINING_ROWS, given_folds, new_entities
 from datalint.modelling.importance import permutation_drops, refitted_without
-from datalint.modelling.mends import DUPLICATES, ENTITY_OVERLAP, compared_for_copies, leaks_in, mend_for
+from datalint.modelling.mends import (
+    DUPLICATES,
+    ENTITY_OVERLAP,
+    LEAKS_OF_MEMORY,
+    compared_for_copies,
+    leaks_in,
+    mend_for,
+)
 from datalint.modelling.metrics import resampling
-from datalint.modelling.models import RESTRAINED, Boosting, Model
+from datalint.modelling.models import MEMORISING, RESTRAINED, Boosting, Model
 from datalint.modelling.own_model import OwnModel, kind_learned_by
 from datalint.modelling.pricing import priced
 from datalint.modelling.result import Earlier, Importance, ProbeReport
@@ -59,9 +66,12 @@ def probe(
     if earlier and earlier.metric != target.metric:
         raise CannotCheck(f"{earlier.name} is scored by {earlier.metric} and this label by {target.metric}")
     folds, held_out = given_folds(spec, sample, faults)
-    model: Model = (
-        Boosting(sample) if estimator is None else OwnModel(estimator, sample, examination.resolver.request.data)
-    )
+    new = [leak.columns for leak in leaks if leak.rule == ENTITY_OVERLAP and leak.columns == keys]
+    new += new_entities(spec, sample)
+    recognisable = faults & LEAKS_OF_MEMORY or any(fold.crossed_by(sample.entities(k)) for k in new for fold in folds)
+    model: Model = Boosting(sample, MEMORISING if recognisable else None)
+    if estimator is not None:
+        model = OwnModel(estimator, sample, examination.resolver.request.data)
     clusters = sample.entities(keys) if keys or not copies else sample.equals(copies)
     bench = Bench(model, target, resampling(clusters))
 
@@ -83,9 +93,6 @@ def probe(
     progress("dropping one feature at a time")
     refits = refitted_without(bench, given, list(drops)[: max(MOST_REFITS // len(given.setup.folds), 1)])
     progress("shuffling the labels")
-    new = [leak.columns for leak in leaks if leak.rule == ENTITY_OVERLAP and leak.columns == keys] + new_entities(
-        spec, sample
-    )
     control = shuffled_control(bench, sample, given.setup, new[0] if new else ())
 
     def restrained() -> Trial:
@@ -105,7 +112,8 @@ def probe(
     judge("too-good-to-be-true", verdicts.too_good_to_be_true, given, honest, earlier)
     judge("dominant-feature", verdicts.dominant_feature, bench, honest, drops_of)
     judge("shuffled-label-signal", verdicts.shuffled_label_signal, target, control)
-    judge("below-baseline", verdicts.below_baseline, honest, rivals, restrained if estimator is None else None)
+    cases = len(set(sample.entities(new[0] if new else ())[honest.held_out]))
+    judge("below-baseline", verdicts.below_baseline, honest, rivals, restrained if estimator is None else None, cases)
 
     scores = {name: one.trial.score.value for name, one in baselines.items()}
     return ProbeReport(

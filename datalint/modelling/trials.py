@@ -71,11 +71,12 @@ class Trial:
             [metrics.score(self.target, rows, predicted, self.weights[:, rows]) for rows, predicted in pooled]
         )
 
-    def against(self, other: "Trial") -> Difference:
-        """On the other's held-out rows, where this trial held them out too."""
-        same_rows = not (other.held_out & ~self.held_out).any()
-        own = self.scores_on(other.held_out) if same_rows and (self.held_out != other.held_out).any() else self.scores
-        return Difference(float(own[0]), float(other.scores[0]), Estimate.of(own - other.scores), same_rows)
+    def against(self, other: "Trial", *, whole: bool = False) -> Difference:
+        """On the other's held-out rows, where this trial held them out too and `whole` is not asked for."""
+        same = bool((self.held_out == other.held_out).all())
+        narrowed = not (same or whole or (other.held_out & ~self.held_out).any())
+        own = self.scores_on(other.held_out) if narrowed else self.scores
+        return Difference(float(own[0]), float(other.scores[0]), Estimate.of(own - other.scores), same or narrowed)
 
 
 class Bench:

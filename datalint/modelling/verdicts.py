@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.modelling.importance import refitted_without
+from datalint.modelling.metrics import FEWEST_CLUSTERS
 from datalint.modelling.result import METRIC_WORDS, Earlier, figure
 from datalint.modelling.shuffling import Shuffled
 from datalint.modelling.target import Target
@@ -84,16 +85,20 @@ def shuffled_label_signal(context: Context, target: Target, control: Shuffled | 
 
 
 def below_baseline(
-    context: Context, honest: Trial, baselines: Mapping[str, Trial], restrained: Callable[[], Trial] | None
+    context: Context, honest: Trial, baselines: Mapping[str, Trial], restrained: Callable[[], Trial] | None, cases: int
 ) -> Outcomes:
     """`baselines` are named in words, the constant first. `restrained` refits the default model so that it cannot
-    overfit, which would be no fault of the data."""
+    overfit, which would be no fault of the data. `cases` counts the held-out rows, or the entities if they are new."""
+    if cases < FEWEST_CLUSTERS:
+        yield context.skip(f"fewer than {FEWEST_CLUSTERS} independent rows or entities are held out")
+        return
     if not honest.setup.features:
         yield context.skip("no feature is left once the findings are mended")
         return
 
     def beats(baseline: Trial, trial: Trial) -> bool:
-        return baseline.against(trial).gap.low > context.threshold("margin")
+        gap = baseline.against(trial).gap
+        return gap.value - context.threshold("standard_errors") * gap.error > context.threshold("margin")
 
     better = [words for words, baseline in baselines.items() if beats(baseline, honest)]
     best = honest
