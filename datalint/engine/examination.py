@@ -92,7 +92,8 @@ class Examination:
 
     def report(self) -> Report:
         resolver, skipped = self.resolver, list(self.resolver.skipped)
-        standing, accepted, matched = apply_waivers(self.spec, map(resolver.graded, resolver.findings))
+        graded = map(resolver.graded, resolver.findings)
+        standing, accepted, matched = apply_waivers(self.spec, graded, has_data=self.dataset is not None)
         rule = rulebook.rules()[UNUSED_WAIVER]
         if reason := resolver.why_off(rule):
             skipped.append(Skip(rule.name, self.spec.file, reason))

@@ -19,14 +19,14 @@ class Waived(NamedTuple):
     """The waivers, by place in the spec, that met a finding, even if past their limits."""
 
 
-def apply_waivers(spec: Spec, findings: Iterable[Finding]) -> Waived:
+def apply_waivers(spec: Spec, findings: Iterable[Finding], *, has_data: bool = True) -> Waived:
     """A finding is accepted when all its columns are; until then it stands for those that are left."""
     result = Waived([], [], set())
     for finding in findings:
         left: Sequence[str] = finding.columns
         accepted, notes = False, []
         for index, waiver in enumerate(spec.model.waivers):
-            covered = [name for name in finding.columns if waiver.column is None or matches(waiver.column, name)]
+            covered = [name for name in finding.columns if _covers(waiver, name, has_data)]
             if waiver.rule != finding.rule or not (covered or waiver.column is None):
                 continue
             result.matched.add(index)
@@ -43,6 +43,11 @@ def apply_waivers(spec: Spec, findings: Iterable[Finding]) -> Waived:
                 replace(finding, columns=tuple(left), marks=(*finding.marks, *notes)) if notes else finding
             )
     return result
+
+
+def _covers(waiver: Waiver, name: str, has_data: bool) -> bool:
+    """Without data a finding may name a pattern, and only the data can tell whether all its columns are waived."""
+    return waiver.column is None or matches(waiver.column, name) or (not has_data and matches(name, waiver.column))
 
 
 def _lapse(waiver: Waiver, finding: Finding) -> tuple[str, str] | None:

@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
-from datalint.document import MOST_DEPTH, Document
+from datalint.document import MOST_DEPTH, MOST_PROBLEMS, MOST_VALUES, Document
 from datalint.findings import CannotCheck, Problem
-from datalint.spec.columns import Columns, Entry
+from datalint.spec.columns import Columns, Entry, is_pattern
 from datalint.spec.consistency import inconsistencies
 from datalint.spec.durations import Duration
 from datalint.spec.models import Include, SpecFile
@@ -19,6 +19,8 @@ from datalint.spec.validation import validated
 
 Reader = Callable[[Path], Document]
 MOST_INCLUDES = 1_000
+MOST_PATTERNS = 2_000
+"""Every name is tried against every pattern."""
 _STAND_INS = {"version": "1", "label": {"column": ""}}
 
 
@@ -61,6 +63,7 @@ class _Loader:
         self.paths: dict[str, Path] = {}
         self.documents: dict[Path, Document] = {}
         self.entries: list[Entry] = []
+        self.values = 0
         self.include_lines: dict[str, int] = {}
         self.sources: dict[str, DeclaredSource] = {}
 
@@ -74,7 +77,13 @@ class _Loader:
         model, self.problems = validated(SpecFile, document, _STAND_INS)
         if model is None:
             raise self._failure()
+        self.values = document.values
         self._gather(model, (path,))
+        if len(patterns := [entry for entry in self.entries if is_pattern(entry.name)]) > MOST_PATTERNS:
+            message = f"this passes the limit of {MOST_PATTERNS:,} patterns"
+            self.problems.append(Problem(message, patterns[MOST_PATTERNS].locate()))
+        if len(patterns) > MOST_PATTERNS or self.values > MOST_VALUES:
+            raise self._failure()
         spec = Spec(
             model,
             self.documents,
@@ -107,6 +116,8 @@ class _Loader:
                 message = f"source `{name}` is declared differently in {first.document.file}"
                 self.problems.append(Problem(message, declared.locate()))
         for index, name in enumerate(model.include):
+            if len(self.problems) >= MOST_PROBLEMS or self.values > MOST_VALUES:
+                break
             here = document.locate(("include", index))
             try:
                 for included, inner in self._included(Path(os.path.normpath(path.parent / name)), trail):
@@ -126,6 +137,9 @@ class _Loader:
         if seen is None:
             self.paths[identity] = path
             self.documents[path] = self.read(path)
+            self.values += self.documents[path].values
+            if self.values > MOST_VALUES:
+                raise CannotCheck(f"with this file, the spec passes the limit of {MOST_VALUES:,} values")
             model, problems = validated(Include, self.documents[path], {})
             self.problems += problems
             if model:

@@ -7,11 +7,10 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from datalint import prose
-from datalint.document import Document, Key
+from datalint.document import MOST_PROBLEMS, Document, Key
 from datalint.findings import Problem
 
 M = TypeVar("M", bound=BaseModel)
-MOST_PROBLEMS = 200
 _EXPECTED = {
     "model_type": "a mapping of keys to values",
     "dict_type": "a mapping of keys to values",

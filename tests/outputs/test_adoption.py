@@ -79,6 +79,7 @@ def test_a_new_column_with_the_same_cause_fails(project):
     spec = {"version": 1, "data": "data.parquet", "label": {"column": "y"}, "columns": {"x*": {"available_at": "+1d"}}}
     table = pl.DataFrame({"y": [0, 1, 0], "x1": [1.5, 2.5, 4.0], "x2": [3.5, 1.5, 0.5]})
     assert project.check(spec, table, "--add-waivers", "known").findings == []
+    assert project.check(None, None, "--no-data").findings == []
     result = project.check(None, table.with_columns(x3=pl.col("x1") * 3))
     assert result.brief == [("error", "post-outcome-feature", ["x3"], None)]
 

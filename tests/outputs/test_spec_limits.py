@@ -29,6 +29,7 @@ EXCESSES = {
     "aliases": (lambda: doubling("[x]", "[@, @]"), "values"),
     "merges": (lambda: doubling("{x: 1}", "{<<: [@, @, @, @]}"), "values"),
     "long text, repeated": (lambda: f"name: &a {'x' * 1_000_000}\ninclude: [{'*a,' * 5_000}]", "characters"),
+    "patterns": (lambda: "columns:\n" + "".join(f" c{n}*:\n" for n in range(20_000)), "patterns"),
     "values": (lambda: f"include: [{'a,' * 1_900_000}]", "values"),
 }
 
@@ -54,6 +55,14 @@ def test_a_spec_past_a_limit_is_refused_under_a_memory_cap(project, excess):
     assert "limit of" in result.stderr
     assert limit in result.stderr
     assert len(result.stderr) < 1_000
+
+
+def test_included_files_share_the_limit(project):
+    for name in "ab":
+        project.write(name, f"columns:\n  x: {{derived_from: &a [{'y,' * 500}]}}\n")
+        with (project.folder / name).open("a") as file:
+            file.writelines(f"  x{n}: {{derived_from: *a}}\n" for n in range(300))
+    assert "with this file, the spec passes the limit" in project.check(HEAD + "include: [a, b]").err
 
 
 def test_a_flood_of_repeated_keys_is_cut_short(project):
