@@ -1,7 +1,7 @@
 """The engine for tables past one machine. Only aggregates and bounded samples leave the cluster."""
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from datalint.dataset.spark_session import spark_session
 from datalint.dataset.table import Frame, Origin, Table, Wanted
+from datalint.dataset.windows.sweep import Ask
 from datalint.findings import CannotCheck
 from datalint.spec.durations import DAY, HOUR, MINUTE, SECOND, Duration
 
@@ -18,6 +19,8 @@ try:
     from pyspark.sql import Column, DataFrame, SparkSession
     from pyspark.sql import functions as sf
     from pyspark.sql import types as st
+
+    from datalint.dataset import spark_windows
 except ImportError:
     raise CannotCheck("the Spark engine needs PySpark: pip install pyspark pandas pyarrow") from None
 
@@ -91,6 +94,9 @@ class SparkAdapter:
     def with_draw(self, frame: Frame, name: str, fields: Sequence[str], seed: int = 0) -> Frame:
         native: DataFrame = frame.to_native()
         return nw.from_native(native.withColumn(name, sf.shiftrightunsigned(_hash(fields, seed), 11) / 2.0**53))
+
+    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
+        return nw.from_native(self.cached(spark_windows.with_windows(rows.to_native(), events.to_native(), keys, asks)))
 
     def repeated(self, frame: Frame, *groups: Sequence[str]) -> Frame | None:
         native: DataFrame = frame.to_native()

@@ -154,7 +154,7 @@ class Timeline:
     def _window(self, name: str, column: Column, window: Window) -> Iterator[Cause]:
         aggregate = column.aggregate
         source = self.spec.sources[aggregate.source] if aggregate and aggregate.source is not None else None
-        behind = list(self._event_causes(name, aggregate)) if aggregate else []
+        behind = list(self.event_causes(name, aggregate)) if aggregate else []
         delays = [delay for read, cause in behind if (delay := self._delay(read, cause))]
         if source and source.source.delay is not None:
             words = f"`{source.name}` events take {source.source.delay.words()} to become readable"
@@ -181,7 +181,7 @@ class Timeline:
         if not (as_of or touches_t0):
             yield from undated
 
-    def _event_causes(self, name: str, aggregate: Aggregate) -> Iterator[tuple[str, Cause]]:
+    def event_causes(self, name: str, aggregate: Aggregate) -> Iterator[tuple[str, Cause]]:
         """What dates each column that an aggregate reads, from the time of its own row or event."""
         for read in aggregate.reads:
             if aggregate.source is None or read == self.spec.label:

@@ -150,7 +150,7 @@ class Feed:
     def _arrival(self, cause: Cause, aggregate: Aggregate) -> tuple[str, bool]:
         """The field that says when each event became readable, and whether the spec knows."""
         assert cause.window
-        causes = [behind for _, behind in self.timeline._event_causes(cause.origin, aggregate)]
+        causes = [behind for _, behind in self.timeline.event_causes(cause.origin, aggregate)]
         moments = list(self._moments(causes))
         known = bool(moments and all(moment is not None for moment in moments)) or not (self.source or causes)
         # Unless the spec vouches for them, the events of the very instant of the prediction are not readable yet.

@@ -1,0 +1,168 @@
+"""Large made-up tables with their specs, for timing. Each is written once into a folder of its own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import yaml
+
+START = np.datetime64("2024-01-01", "us")
+DAY = 86_400_000_000
+CHUNK = 1_000_000
+PERIODS = {"train": (0, 270), "test": (300, 390)}
+FUNCTIONS = ["count", "sum", "mean", "min", "max", "std", "n_unique", "last", "sum", "mean"]
+
+
+def _write_spec(folder: Path, spec: dict[str, Any], name: str = "datalint.yaml") -> None:
+    (folder / name).write_text(yaml.safe_dump(spec, sort_keys=False))
+
+
+def _feature(rng: np.random.Generator, place: int, risk: np.ndarray) -> pl.Series:
+    """The mix of a usual table: amounts, ratios with gaps, counts, flags, and few or many categories."""
+    rows, noisy = len(risk), 0.3 * risk + rng.normal(size=len(risk))
+    match place % 10:
+        case 0 | 1 | 2:
+            return pl.Series(np.exp(4 + 0.5 * noisy).round(2))
+        case 3:
+            return pl.Series(noisy)
+        case 4:
+            return pl.Series(np.where(rng.random(rows) < 0.1, np.nan, noisy.round(3)), nan_to_null=True)
+        case 5:
+            return pl.Series(rng.poisson(np.exp(1 + 0.3 * noisy)))
+        case 6:
+            return pl.Series(np.where(noisy > 0.8, rng.gamma(2, 30, rows).round(2), 0.0))
+        case 7:
+            return pl.Series(noisy > 0.3)
+    levels = 6 if place % 10 == 8 else 400
+    return pl.Series([f"level_{number}" for number in range(levels)]).gather(rng.integers(levels, size=rows))
+
+
+def _rows(seed: int, rows: int, columns: int, period: tuple[int, int], customers: int) -> pl.DataFrame:
+    rng = np.random.default_rng(seed)
+    risk = rng.normal(size=rows)
+    t0 = START + rng.integers(period[0] * DAY, period[1] * DAY, rows).astype("timedelta64[us]")
+    structure = {"customer": rng.integers(customers, size=rows), "t0": t0, "y": risk + rng.logistic(size=rows) > 1.5}
+    features = {f"f{place}": _feature(rng, place, risk) for place in range(columns - len(structure))}
+    return pl.DataFrame(structure | features).cast({"y": pl.Int8})
+
+
+def _chunks(name: str, rows: int, columns: int, leaky: bool) -> Iterator[pl.DataFrame]:
+    """One set's rows. The leaky twin has a proxy of the label, and one held-out copy of a training row."""
+    size, customers = rows * 3 // 4 if name == "train" else rows // 4, rows // 10
+    for start in range(0, size, CHUNK):
+        chunk = _rows(start + (name == "test"), min(CHUNK, size - start), columns, PERIODS[name], customers)
+        if leaky and name == "test" and not start:
+            copy = _rows(0, min(CHUNK, rows * 3 // 4), columns, PERIODS["train"], customers)[0]
+            chunk = pl.concat(
+                [chunk[1:], copy.with_columns(customer=chunk["customer"][0], t0=chunk["t0"][0]).cast(chunk.schema)]
+            )
+        yield chunk.with_columns(pl.col("f6") * pl.col("y")) if leaky else chunk
+
+
+def panel(folder: Path, rows: int, columns: int, *, leaky: bool = False, format: str = "parquet") -> None:
+    """Customers scored again and again: train and test files, split in time with a full gap."""
+    for name in PERIODS:
+        table = pl.concat(_chunks(name, rows, columns, leaky))
+        (table.write_csv if format == "csv" else table.write_parquet)(folder / f"{name}.{format}")
+    spec = {
+        "version": 1,
+        "prediction_point": "t0",
+        "entities": [{"keys": "customer", "scoring": "known"}],
+        "label": {"column": "y", "maturation": "30d", "observed_until": "2025-06-01"},
+        "split": {"sets": {name: {"data": f"{name}.{format}"} for name in PERIODS}},
+        "columns": {"*": {"available_at": "before"}},
+    }
+    _write_spec(folder, spec)
+    # With customers scored as new, the rule on entities has its full work to do.
+    _write_spec(folder, spec | {"entities": [{"keys": "customer", "scoring": "new"}]}, "new.yaml")
+
+
+def scored(folder: Path, rows: int, columns: int) -> None:
+    """A panel in which one column is a model's prediction."""
+    panel(folder, rows, columns)
+    for name in PERIODS:
+        table = pl.read_parquet(folder / f"{name}.parquet")
+        score = 1 / (1 + (1.5 - 0.4 * pl.col("f3") - 0.4 * pl.col("f13")).exp())
+        table.with_columns(f23=score).rename({"f23": "score"}).write_parquet(folder / f"{name}.parquet")
+
+
+def windows(folder: Path, events: int) -> None:
+    """Ten window features on a tenth as many rows as events. One customer holds a fifth of the events."""
+    rng, rows, customers = np.random.default_rng(0), events // 10, events // 100
+    log = pl.DataFrame(
+        {
+            "customer": np.where(rng.random(events) < 0.2, 0, rng.integers(customers, size=events)),
+            "paid_at": START + rng.integers(-30 * DAY, 390 * DAY, events).astype("timedelta64[us]"),
+            "amount": rng.gamma(2, 30, events).round(2),
+        }
+    )
+    log.write_parquet(folder / "events.parquet")
+    table = pl.concat(
+        _rows(i, size, 7, PERIODS[n], customers)
+        for i, (n, size) in enumerate(zip(PERIODS, (rows * 3 // 4, rows // 4), strict=True))
+    )
+    # Polars' own rolling group-by makes the stored values, from the events and the rows on one time line.
+    line = pl.concat(
+        [log.rename({"paid_at": "t0"}), table.with_row_index("row").select("customer", "t0", "row")], how="diagonal"
+    )
+    line, amount, columns = line.sort("customer", "t0"), pl.col("amount").drop_nulls(), {}
+    busy = pl.col("customer") == 0
+    for place, function in enumerate(FUNCTIONS):
+        days, name = (7, 30)[place % 2], f"{function}_{place}"
+        value = (amount.len() if function == "count" else getattr(amount, function)()).alias(name)
+        usual = line.filter(~busy).rolling("t0", period=f"{days}d", closed="left", group_by="customer").agg(value)
+        crowded = (
+            table.filter(busy)
+            .select("customer", "t0")
+            .join_where(
+                log.filter(busy).drop("customer"),
+                pl.col("paid_at") < pl.col("t0"),
+                pl.col("paid_at") >= pl.col("t0") - pl.duration(days=days),
+            )
+        )
+        values = pl.concat([usual, crowded.sort("paid_at").group_by("customer", "t0").agg(value)]).unique(
+            ["customer", "t0"]
+        )
+        table = table.join(values, on=["customer", "t0"], how="left")
+        aggregate = {"function": function, "of": "amount", "source": "payments", "by": "customer"}
+        columns[name] = {"aggregate": aggregate, "window": {"from": f"-{days}d"}}
+    table.write_parquet(folder / "rows.parquet")
+    spec = {
+        "version": 1,
+        "data": "rows.parquet",
+        "prediction_point": "t0",
+        "entities": [{"keys": "customer", "scoring": "known"}],
+        "label": {"column": "y", "maturation": "30d"},
+        "split": {"sets": {"train": {"until": "2024-09-27"}, "test": {"from": "2024-10-27"}}},
+        "sources": {"payments": {"data": "events.parquet", "time": "paid_at"}},
+        "columns": {"*": {"available_at": "before"}} | columns,
+    }
+    _write_spec(folder, spec)
+
+
+def specs(folder: Path, count: int, columns: int) -> None:
+    """Specs without data, whose columns are dated in the usual ways."""
+    ways = [
+        {"available_at": "-1d", "owner": "billing"},
+        {"available_at": "before"},
+        {"derived_from": ["column_0", "column_1"]},
+        {
+            "aggregate": {"function": "sum", "of": "amount", "source": "payments", "by": "customer"},
+            "window": {"from": "-7d", "to": "-2h"},
+        },
+        {"available_at": {"column": "updated_at"}, "owner": "risk"},
+    ]
+    for number in range(count):
+        spec = {
+            "version": 1,
+            "name": f"model_{number}",
+            "prediction_point": "t0",
+            "entities": [{"keys": "customer", "scoring": "known"}],
+            "label": {"column": "y", "maturation": "30d"},
+            "split": {"sets": {"train": {"until": "2026-04-01"}, "test": {"from": "2026-05-01"}}},
+            "sources": {"payments": {"time": "paid_at", "delay": "2h"}},
+            "columns": {f"column_{place}": yaml.safe_load(yaml.safe_dump(ways[place % 5])) for place in range(columns)},
+        }
+        _write_spec(folder, spec, f"{number}.datalint.yaml")
