@@ -64,7 +64,7 @@ def odds_of_twins(
     equal = _pairs(rows, whole, pairings)
     neighbours = [_pairs(rows, reduce(xor, (hashes[place] for place in group), whole), pairings) for group in groups]
 
-    sizes = data.measure({(i, side): count(p[side]) for i, p in enumerate(pairings) for side in (0, 1)})
+    sizes = data.measure({(i, side): count(test) for i, p in enumerate(pairings) for side, test in enumerate(p[:2])})
     all_pairs = sum(sizes[i, 0] * sizes[i, 1] for i in range(len(pairings)))
     found, seen = [], share**2
     for part in range(2 if rows["crowded"].any() else 1):

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
+import narwhals as nw
 import polars as pl
 from pyspark.errors import AnalysisException, ParseException
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 
 from datalint.dataset import reading
@@ -57,7 +58,7 @@ def _numbered(adapter: "SparkAdapter", given: DataFrame, name: str, origin: Orig
     places = [str(place) for place in range(len(given.columns))]
     rows = adapter.cached(given.toDF(*places).withColumn("id", sf.monotonically_increasing_id()))
     partition = sf.shiftright("id", 33).cast("int")
-    sizes = {number: size for number, size in rows.groupBy(partition).count().collect()}
+    sizes = {row[0]: row[1] for row in rows.groupBy(partition).count().collect()}
     starts = accumulate((sizes.get(number, 0) for number in range(max(sizes, default=0))), initial=0)
     row = sf.get(sf.lit(list(starts)), partition) + sf.col("id") % _ROWS_PER_PARTITION
     return Opened(rows.select(*places, row.alias(ROW)), given.columns, [name])
@@ -79,7 +80,7 @@ def _parquet(adapter: "SparkAdapter", files: Sequence[reading.File], origin: Ori
     literal = [re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", address) for address in addresses]
     scan = adapter.session.read.options(mergeSchema=True, recursiveFileLookup=True).parquet(*literal)
     names, numbers = scan.columns, {_plain(address): number for number, address in enumerate(addresses)}
-    columns = []
+    columns: list[Column] = []
     for name in names:
         column = sf.col(f"`{name.replace('`', '``')}`")
         if name in times and scan.schema[name].dataType.typeName() == "long":
@@ -115,7 +116,7 @@ def _plain(address: str) -> str:
     return re.sub("^[^/]*:/+", "", address)
 
 
-def _wall_clock_in_utc(time: "sf.Column") -> "sf.Column":
+def _wall_clock_in_utc(time: Column) -> Column:
     micros = sf.unix_micros(time)
     return sf.lit("1970-01-01").cast("timestamp_ntz") + sf.make_dt_interval(
         secs=micros.cast("decimal(18,0)") / 1_000_000
@@ -134,8 +135,6 @@ def _sees_this_machine(adapter: "SparkAdapter") -> bool:
 
 def staged(adapter: "SparkAdapter", origins: Sequence[Origin], wanted: Wanted) -> Table:
     """What only Polars can parse, written once as Parquet for a Spark on this machine."""
-    import narwhals as nw
-
     if not _sees_this_machine(adapter):
         raise refusal(
             "a cluster reads Parquet, catalogue tables and Spark frames; load this with Spark and pass the frame",
@@ -145,12 +144,11 @@ def staged(adapter: "SparkAdapter", origins: Sequence[Origin], wanted: Wanted) -
     rows: pl.LazyFrame = table.frame.to_native()
     schema = rows.collect_schema()
     times = {field: dtype.time_zone for field, dtype in schema.items() if isinstance(dtype, pl.Datetime)}
-    casts = {field: pl.Datetime("us", zone) for field, zone in times.items()}
+    casts = [pl.col(field).dt.cast_time_unit("us") for field in times]
+    casts += (pl.col(field).cast(pl.String) for field, dtype in schema.items() if dtype in _FOREIGN_TYPES)
     path = Path(adapter.held.enter_context(tempfile.TemporaryDirectory(prefix="datalint-")), "rows.parquet")
     with reading_of(table.files[0], origins[0].span):
-        rows.cast(casts).cast({f: pl.String for f, dtype in schema.items() if dtype in _FOREIGN_TYPES}).sink_parquet(
-            path
-        )  # type: ignore[arg-type]
+        rows.with_columns(casts).sink_parquet(path)
     zones = {name: zone for name, field in table.fields.items() if (zone := times.get(field))}
     frame = nw.from_native(adapter.session.read.parquet(path.as_uri()))
     return Table(frame, table.fields, table.files, table.absent, table.timezone, zones)

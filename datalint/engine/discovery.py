@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from datalint.spec import signoffs
 from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 
@@ -28,7 +29,8 @@ def any_changed(paths: Iterable[Path], changed: Sequence[Path]) -> bool:
 
 def is_affected(spec: Spec, request: Request, changed: Sequence[Path]) -> bool:
     """Whether a change to these files can change a spec's result."""
-    if any_changed(spec.documents, changed):
+    signed = signoffs.path_for(spec)
+    if any_changed([*spec.documents, *([signed] if signed.exists() else [])], changed):
         return True
     if not request.read_data:
         return False
