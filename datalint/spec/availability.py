@@ -108,8 +108,12 @@ class Timeline:
             yield self._declared(name, column.available_at)
         elif not column.says_how_made and not is_stamp:
             yield Cause("offset" if name in self.spec.structural else "unknown", name)
-        if is_stamp and not self.spec.columns.declaration(name, patterns=False).column.available_at:
-            yield Cause("stamp", name, stamp=Stamp.model_construct(column=name))
+        # A stamp is written at the moment that it names, whatever a pattern says.
+        if self.spec.columns.declaration(name, patterns=False).column.available_at is None:
+            if name in self.spec.outcome_stamps:
+                yield Cause("offset", name, None)
+            elif is_stamp:
+                yield Cause("stamp", name, stamp=Stamp.model_construct(column=name))
 
         aggregate = column.aggregate
         read = (*column.derived_from, *(aggregate.reads if aggregate else ()))

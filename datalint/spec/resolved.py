@@ -98,6 +98,11 @@ class Spec:
                 yield stamp.column, ("label", key, "column")
 
     @cached_property
+    def outcome_stamps(self) -> frozenset[str]:
+        """The columns that say when a label was known or extracted."""
+        return frozenset(name for name, key in self.structural.items() if key[0] == "label" and name != self.label)
+
+    @cached_property
     def stamps(self) -> tuple[Stamp, ...]:
         """Every per-row stamp under `columns`."""
         given = (entry.column.available_at for entry in self.columns.entries)

@@ -133,3 +133,11 @@ def test_a_gap_is_short_exactly_when_it_has_fewer_seconds(gap, maturation):
 def test_a_month_is_as_long_as_is_worse(gap, maturation, short):
     label, split = {"column": "y", "maturation": maturation}, {"strategy": "temporal", "gap": gap}
     assert len(datalint.check({"version": 1, "label": label, "split": split}).errors) == short
+
+
+def test_the_time_to_the_outcome_is_late_whatever_a_pattern_says(project):
+    columns = {"*": {"available_at": "before"}, "days_open": {"derived_from": ["closed_at"]}}
+    label = {"column": "y", "available_at": {"column": "closed_at"}}
+    assert project.check({"version": 1, "label": label, "columns": columns}).brief == [
+        ("error", LATE, ["days_open"], None)
+    ]

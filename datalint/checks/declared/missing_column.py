@@ -20,10 +20,8 @@ Mention = tuple[str, Span | None]
 def check(context: Context) -> Outcomes:
     table, spec = context.data.table, context.spec
     # The last of several files may be unlabelled, and so lack all that comes with the outcome.
-    last, label = table.absent[-1], spec.model.label
-    unlabelled = spec.label in last
-    outcome = {stamp.column for stamp in (label.available_at, label.observed_until) if isinstance(stamp, Stamp)}
-    structural = spec.structural.keys() - outcome - {spec.label}
+    last = table.absent[-1]
+    unlabelled, structural = spec.label in last, spec.structural.keys() - spec.outcome_stamps - {spec.label}
     for name, span in _first_of_each(_mentions(spec)):
         lacking = any(name in absent for absent in table.absent[:-1]) or (
             name in last and (name in structural or not unlabelled)
