@@ -3,12 +3,30 @@ summary: An entity that is scored as new is on both sides of the split.
 severity: error
 evidence: [spec, data]
 rank: 90
+thresholds:
+  most_unexplained:
+    value: 0.25
+    why: >-
+      The share of the label's variance that may lie within the values of an undeclared key. Honest categories, such as
+      a neighbourhood for a price, leave more.
+  most_unexplained_with_attributes:
+    value: 0.45
+    why: The same where other features are constant within the key too, which is a second sign of an entity.
+  least_reach:
+    value: 0.3
+    why: The share of held-out rows whose undeclared key must occur in training. A few repeats are near-duplicates.
+  least_rows:
+    value: 30
+    why: Fewer held-out rows say little about an undeclared key.
 meaning: |
   An entity with `scoring: new`, the default, has rows in a held-out set and in an earlier one. `rows` counts the
   held-out rows. A key with a null part is no entity.
 
   It is a warning that asks where the split is in time order and `scoring` is unstated, and where a planned split is
   linted without the data that would show whether entities repeat.
+
+  It is also a warning where a feature behaves like a key that nobody declared: it has 20 values or more, many held-out
+  rows share them with training rows, and looking the value up predicts the label, where a neighbouring value does not.
 why: |
   The model can recognise the patient instead of the disease. The held-out score then measures memory, and new patients
   get a worse model.

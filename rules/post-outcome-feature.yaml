@@ -3,10 +3,34 @@ summary: A feature is available only after the prediction point.
 severity: error
 evidence: [spec, data]
 rank: 20
+thresholds:
+  least_strength:
+    value: 0.2
+    why: >-
+      How much of a class's variance the wait until an undeclared moment must explain, with the class weighted as half
+      of the rows. This is an AUC of about 0.77; the lead time of a booking tells less.
+  least_strength_of_due_date:
+    value: 0.7
+    why: The same where the wait is one of a few fixed terms. A term may be a strong honest feature, but not this strong.
+  significance:
+    value: 0.0001
+    why: The chance of a false alarm on a table. It is divided among the columns that are tried.
+  least_rows:
+    value: 30
+    why: Fewer labelled rows say nothing of how a moment goes with the outcome.
 meaning: |
   A feature is late by its declared offset, through any of its inputs, because it is made from the label, or on some
   rows by its per-row stamp. Available exactly at the prediction point is in time. `rows` counts the rows that have a
   value and a late stamp. Features that are late through one declaration share a finding.
+
+  Whatever the spec says, it is a warning where the rows show one of these:
+
+  - A time feature holds moments after the prediction point, and they follow the outcome: they occur in one class only,
+    or the wait tells the label. A due date does neither.
+  - A time since an event is negative on a minority of rows, with more values than a code such as -1. A column counts
+    as one if it is the time from another column to the prediction point, grows with the clock within an entity, or is
+    named so (`since`, `ago`, `age`, `tenure`, `recency`, `elapsed`).
+  - A feature is absent from an unlabelled last file, or blank throughout it.
 why: |
   A value written after the prediction often records the outcome. The model leans on it in training and in every
   held-out set, and production never has it. No split reveals this.

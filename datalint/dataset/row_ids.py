@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 import narwhals as nw
+import numpy as np
+import polars as pl
 
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ORIGIN, Frame
@@ -20,7 +22,7 @@ def possible_row_ids(data: Dataset, names: Sequence[str]) -> list[str]:
         dtype, values = data.table.dtype(name), head[data.table.fields[name]]
         if not (dtype == nw.String or dtype.is_integer()) or values.null_count() or values.n_unique() < len(values):
             return False
-        return dtype == nw.String or (values.max() - values.min()) * LEAST_DENSITY < data.rows  # type: ignore[operator]
+        return dtype == nw.String or bool(np.ptp(values.cast(pl.Float64).to_numpy()) * LEAST_DENSITY < data.rows)
 
     return list(filter(possible, names))
 

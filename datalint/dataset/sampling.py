@@ -121,4 +121,4 @@ def _latest(data: Dataset, keyed: Frame, entity: nw.Expr, rows: int) -> nw.Expr:
     time = nw.col(T0).fill_null(-(2**62)) if T0 in data.times.present else nw.col(ROW)
     order = keyed.filter(entity).select(time.alias("time"), ROW)
     first_time, first_row = min(data.collect(order.top_k(rows, by=["time", ROW])).rows())
-    return entity & ((time > first_time) | ((time == first_time) & (nw.col(ROW) >= first_row)))
+    return entity & ((time > int(first_time)) | ((time == int(first_time)) & (nw.col(ROW) >= int(first_row))))

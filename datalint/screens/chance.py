@@ -19,3 +19,20 @@ def poisson_tail(observed: float, expected: float) -> float:
     if count <= expected:
         return 1 - sum(map(exactly, range(count)))
     return sum(map(exactly, range(count, count + 200)))
+
+
+def log_binomial_tail(hits: float, trials: float, rate: float) -> float:
+    """The log of the chance of `hits` or more in `trials`, by Chernoff's bound: it never overstates a surprise."""
+    if hits <= trials * rate or rate >= 1:
+        return 0.0
+    if rate <= 0:
+        return -math.inf
+    misses = trials - hits
+    return -hits * math.log(hits / (trials * rate)) - (misses and misses * math.log(misses / (trials * (1 - rate))))
+
+
+def log_chi_square_tail(statistic: float, freedom: int) -> float:
+    """The log of the chance of so large a chi-square, by Chernoff's bound."""
+    if statistic <= freedom or freedom <= 0:
+        return 0.0
+    return (freedom - statistic + freedom * math.log(statistic / freedom)) / 2

@@ -1,0 +1,145 @@
+"""The labelled rows of the sample, prepared once for the screens that compare features with the label."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from datalint import prose
+from datalint.checks.context import Context
+from datalint.dataset.labels import label_kind
+from datalint.dataset.rows import Dataset
+from datalint.dataset.sampling import MOST_CLASSES, WEIGHT, samples
+from datalint.dataset.sides import HELD_OUT, TRAIN
+from datalint.screens.coded import Coded, Ints, Mask, can_code
+from datalint.screens.purity import MODE_SHARE, shown
+
+LEAST_ROWS_TO_SHOW = 30
+"""A value that this many rows share is a level, and no one's private cell."""
+
+
+class Classes(NamedTuple):
+    """The label as a few classes: each sampled row's place among them, and each one's test and words."""
+
+    places: Ints
+    tests: Sequence[nw.Expr]
+    words: Sequence[str]
+
+    def counts(self, column: Coded) -> Ints:
+        return column.against(self.places, len(self.tests))
+
+
+class Labelled:
+    """`rows` are in a seeded random order, so that ties carry no pattern and any head of them is a sample."""
+
+    def __init__(self, rows: pl.DataFrame, fields: dict[str, str], label: str, *, complete: bool) -> None:
+        self.rows, self.fields, self.label_name, self.complete = rows, fields, label, complete
+        self._columns: dict[str, Coded] = {}
+        self.label = self.column(label)
+        self.col = nw.col(self.label.field)
+        self.is_numeric = label_kind(self.label.series) == "numeric"
+
+    def column(self, name: str) -> Coded:
+        if name not in self._columns:
+            self._columns[name] = Coded.of(self.rows[self.fields[name]])
+        return self._columns[name]
+
+    def columns(self, names: Iterable[str]) -> dict[str, Coded]:
+        """Those that can be compared, and vary."""
+        found = {name: self.column(name) for name in names if self.can_compare(name) and name != self.label_name}
+        return {name: c for name, c in found.items() if c.levels + c.series.has_nulls() > 1}
+
+    def can_compare(self, name: str) -> bool:
+        return can_code(self.rows[self.fields[name]].dtype)
+
+    def only(self, rows: Ints) -> "Labelled":
+        return Labelled(self.rows[np.sort(rows)], self.fields, self.label_name, complete=False)
+
+    @cached_property
+    def sides(self) -> tuple[Mask, Mask] | None:
+        """The training rows and the held-out ones, where both have labels."""
+        if TRAIN in self.rows and self.rows[TRAIN].any() and self.rows[HELD_OUT].any():
+            return self.rows[TRAIN].to_numpy(), self.rows[HELD_OUT].to_numpy()
+        return None
+
+    @cached_property
+    def classes(self) -> Classes | None:
+        """The commonest classes. A number has two if it has a point mass, such as zero, and otherwise none."""
+        label, name = self.label, f"`{self.label_name}`"
+        common = np.lexsort((label.first, -label.sizes))
+        if self.is_numeric and label.sizes[common[0]] < max(MODE_SHARE * len(self.rows), LEAST_ROWS_TO_SHOW):
+            return None
+        own = common[: 1 if self.is_numeric else MOST_CLASSES]
+        values = [label.value(code) for code in own]
+        tests, words = [self.col == value for value in values], [f"{name} = {shown(value)}" for value in values]
+        if len(own) < label.levels:
+            tests.append(nw.all_horizontal(*(~test for test in tests), ignore_nulls=False))
+            words.append(f"{name} other than {shown(values[0])}" if self.is_numeric else f"a rare class of {name}")
+        place = np.full(label.levels, len(own))
+        place[own] = np.arange(len(own))
+        return Classes(place[label.codes], tests, words)
+
+    @cached_property
+    def groups(self) -> Classes:
+        """The classes or, for a number, its lowest quarter, its middle and its highest quarter."""
+        if self.classes:
+            return self.classes
+        low, high = self.label.codes[self.label.order[[len(self.rows) // 4, -(len(self.rows) // 4) - 1]]]
+        below, above = self.col < self.label.value(low), self.col > self.label.value(high)
+        return Classes(
+            (self.label.codes >= low).astype(np.intp) + (self.label.codes > high),
+            [below, ~below & ~above, above],
+            [f"`{self.label_name}` in its {part}" for part in ("lowest quarter", "middle half", "highest quarter")],
+        )
+
+
+_PREPARED: WeakKeyDictionary[Dataset, Labelled | None] = WeakKeyDictionary()
+
+
+def labelled(data: Dataset) -> Labelled | None:
+    """None where the label is absent, holds lists or the like, or has a single value."""
+    if data not in _PREPARED:
+        _PREPARED[data] = None
+        if data.label is not None:
+            rows, field = samples(data).rows, data.table.fields[data.label]
+            known = np.flatnonzero(rows[field].is_not_null().to_numpy())
+            if can_code(rows[field].dtype) and rows[field].drop_nulls().n_unique() > 1:
+                shuffled = rows[np.random.default_rng(0).permutation(known)]
+                complete = bool((shuffled[WEIGHT] == 1).all())
+                _PREPARED[data] = Labelled(shuffled, dict(data.table.fields), data.label, complete=complete)
+    return _PREPARED[data]
+
+
+def why_not_compared(context: Context) -> str | None:
+    """Why features cannot be compared with the label, or None where they can."""
+    sample, least = labelled(context.data), context.threshold("least_rows")
+    if sample is None:
+        return context.lacks("label") or "the label does not hold two or more plain values"
+    return f"there are fewer than {least:g} labelled rows" if len(sample.rows) < least else None
+
+
+def log_significance(context: Context, tries: int) -> float:
+    """The log of the chance that one candidate must beat, so that more candidates bring no more false alarms."""
+    return math.log(max(context.threshold("significance"), 1e-300) / max(tries, 1))
+
+
+def whom(context: Context, names: Sequence[str]) -> str:
+    """Who can answer for some columns."""
+    return prose.listed(dict.fromkeys(filter(None, map(context.spec.owner, names)))) or "the data's owner"
+
+
+def percent(part: float, whole: float) -> str:
+    """With as many decimals as keep it off 0% and 100%."""
+    share = part / whole if whole else 0
+    room = min(share, 1 - share)
+    return f"{share:.{0 if room < 1e-9 or room >= 0.01 else min(math.ceil(-math.log10(room)), 6)}%}"
+
+
+def of_them(hits: int, rows: int) -> str:
+    """`412 rows, all of them` or `412 rows, 409 of them`."""
+    return f"{prose.counted(rows, 'row')}, {'all' if hits == rows else f'{hits:,}'} of them"

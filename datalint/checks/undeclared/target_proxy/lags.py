@@ -1,0 +1,59 @@
+"""A label that changes slowly is well predicted by its own past, which is honest. These tell that from a leak."""
+
+from weakref import WeakKeyDictionary
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from datalint.checks.class_counts import labelled_rows
+from datalint.dataset.rows import Dataset
+from datalint.dataset.sampling import LEAST_ROWS, samples
+from datalint.dataset.table import ROW
+from datalint.dataset.times import T0
+from datalint.screens.coded import Coded
+from datalint.screens.dependence import roughness
+from datalint.screens.purity import on_sample
+
+PREVIOUS = "previous"
+LEAST_ONSETS = 4
+ONSET_SHARE = 0.25
+"""A lag marks hardly any of the rows on which a class begins; a leak marks as many of them as of the others."""
+
+_STEPS: WeakKeyDictionary[Dataset, pl.DataFrame] = WeakKeyDictionary()
+
+
+def steps(data: Dataset) -> pl.DataFrame:
+    """Consecutive rows, shuffled, each with the PREVIOUS label of its entity in time or else in the file."""
+    if data not in _STEPS:
+        assert data.label is not None
+        label, order = data.table.fields[data.label], [T0, ROW] if T0 in data.times.present else [ROW]
+        rows = samples(data).histories
+        if not data.keys and len(rows) < data.rows:
+            rows = data.collect(labelled_rows(data).drop_nulls(order).top_k(LEAST_ROWS, by=order))
+        previous = pl.col(label).shift().over(data.fields(data.keys[0])) if data.keys else pl.col(label).shift()
+        rows = rows.drop_nulls(label).sort(order).with_columns(previous.alias(PREVIOUS)).drop_nulls(PREVIOUS)
+        _STEPS[data] = rows[np.random.default_rng(0).permutation(len(rows))]
+    return _STEPS[data]
+
+
+def follows_the_past(data: Dataset, label: str, values: nw.Expr) -> bool:
+    """Whether `values` fit the previous label at least as well as the row's own, where the two differ at all."""
+    rows = steps(data)
+    if rows.is_empty() or rows[label].equals(rows[PREVIOUS]):
+        return False
+    feature = Coded.of(on_sample(rows, values))
+    now, before = (
+        min(roughness(feature, past).ratio, roughness(past, feature).ratio)
+        for past in (Coded.of(rows[label]), Coded.of(rows[PREVIOUS]))
+    )
+    return before <= now
+
+
+def misses_onsets(data: Dataset, label: str, region: nw.Expr, member: nw.Expr) -> bool:
+    """Whether a region holds only rows that were in the class already."""
+    rows = steps(data)
+    inside, now = (on_sample(rows, test).fill_null(False).to_numpy() for test in (region, member))
+    onsets = now & ~on_sample(rows.select(pl.col(PREVIOUS).alias(label)), member).to_numpy()
+    expected = onsets.sum() * (inside & now).sum() / max(now.sum(), 1)
+    return bool(expected >= LEAST_ONSETS and (inside & onsets).sum() <= ONSET_SHARE * expected)

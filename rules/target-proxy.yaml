@@ -1,0 +1,75 @@
+name: target-proxy
+summary: A feature gives the label away.
+severity: warning
+evidence: [data]
+rank: 150
+thresholds:
+  most_roughness:
+    value: 0.03
+    why: >-
+      How far one column may move from row to row, once sorted by the other, beside a random order. A function gives 0;
+      this is a correlation of about 0.9995, or one slip in 200 rows. An honest correlation of 0.996 gives 0.09.
+  most_unexplained:
+    value: 0.0005
+    why: The share of the label's variance that a formula may leave. Rounding leaves less, and honest pairs ten times more.
+  least_odds_ratio:
+    value: 100
+    why: >-
+      How much a region must raise the odds of its class, with half an exception added. Strong honest signs reach 10 to
+      50. With no exception it takes 50 rows of an even class, and fewer of a rare one.
+  least_purity:
+    value: 0.85
+    why: The share of a region's rows that must be of its class. Real records have exceptions.
+  least_reach:
+    value: 0.03
+    why: The share of its class that a region must hold. A smaller one moves no score, and large tables have many.
+  least_region_rows:
+    value: 10
+    why: Fewer rows may be one incident.
+  significance:
+    value: 0.0001
+    why: The chance of a false alarm on a table, given the base rate. It is divided among all the regions that are tried.
+  strong_correlation:
+    value: 0.9
+    why: Above this, a feature that fits no recipe is listed as `info`. Honest features reach 0.99.
+  least_rows:
+    value: 30
+    why: A few rows show nothing.
+meaning: |
+  Strength does not tell a leak from a good feature; shape does. The rule looks for these shapes:
+
+  - The label under another name: the same values on every labelled row, or one value for each class. This is an error.
+  - A function: the label rescaled, a threshold or bands, or a lookup learned on train that holds on held-out rows.
+  - Arithmetic: the label is a sum, product or ratio of features, or a threshold on that of two.
+  - A region that holds one class only, even for part of that class: a null, a level, a point mass such as -999, any
+    value off the usual one, a negative value, a word, a format, a sharply bounded range, or two columns that agree. A
+    numeric label has two classes if it has a point mass; it also counts where a null or an unusual value stops abruptly
+    at some level of the label.
+
+  `rows` counts the rows that show it. A correlation above 0.9 alone is `info`, and so is a pure region whose class the
+  other features foretell as well. A feature that fits the previous label as well as the row's own is a lag, and is
+  fine. So is one that the spec makes from the label, which other rules judge. Where the label belongs to an entity,
+  each entity counts once.
+why: |
+  Such shapes come from a process that already knew the outcome: a field filled in when the case was closed, or a total
+  from which the label was worked out. The model reads the answer, in every split alike.
+fix: |
+  Ask the column's owner when it is last written. If that is after the prediction, declare it, and drop the column with
+  `role: ignore`. If it really is known in time, waive the finding with that reason.
+failing:
+  spec: &spec |
+    version: 1
+    data: data.parquet
+    label: {column: churned}
+    columns:
+      "*": {available_at: before}
+  tables:
+    data.parquet: >-
+      SELECT g1 AS usage, u1 < 0.2 AS churned, CASE WHEN u1 < 0.2 AND u2 < 0.4 THEN 80 * u3 ELSE 0 END AS refund
+      FROM random
+passing:
+  spec: *spec
+  tables:
+    data.parquet: >-
+      SELECT g1 AS usage, u1 < 0.2 AS churned, CASE WHEN u2 < 0.4 AND (u1 < 0.2 OR u4 < 0.25) THEN 80 * u3 ELSE 0 END AS refund
+      FROM random
