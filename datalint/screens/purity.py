@@ -231,10 +231,18 @@ def _ranges(table: Table) -> Iterator[Counted]:
         low, high = column.sizes[:start].sum(), column.sizes[:stop].sum()
         outside = 1 - (own.sum() - own[start:stop].sum()) / max(len(column.order) - high + low, 1)
         width = round(EDGE_ROWS / 2 / max(outside, 0.01))
-        beside = [column.order[max(low - width, 0) : low], column.order[high : high + width]]
-        edges = [(table.classes[rows] != place).mean() for rows in beside if len(rows) == width]
+        astray = table.classes[column.order] != place
+        edges = [
+            beside.mean() - 2 * within.mean()
+            for beside, within in (
+                (astray[max(low - width, 0) : low], astray[low:high][:width]),
+                (astray[high : high + width], astray[low:high][-width:]),
+            )
+            if len(beside) == width
+        ]
         # Beside a range of few rows, even a gentle slope looks like an edge.
-        if edges and min(edges) >= 0.7 * outside and high - low >= min(30 * share, 10) * width:
+        is_long = high - low >= min(30 * share, 10) * width
+        if edges and min(edges) >= 0.7 * outside and is_long and astray[low:high].mean() <= 0.04:
             yield Counted(table.values[:, start:stop].sum(axis=1)[:, None], partial(_range, table, start, stop))
 
 
