@@ -1,6 +1,6 @@
 """What the rows and the rules add to a draft."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -56,7 +56,8 @@ def survey(draft: Draft) -> None:
         anchor = point.column if point else guessed and guessed.value
         suggest_stamps(draft, sample, {name: times[name] for name in times if name != anchor}, spec.label)
     found = examination.run().report().findings
-    _mark(draft, found, "")
+    for finding in found:
+        _mark(draft, finding, spec)
     if data and draft.guesses:
         _try_guesses(draft, found)
 
@@ -73,27 +74,24 @@ def _moments(values: pl.Series) -> pl.Series | None:
     return values if values.dtype in (pl.Date, pl.Datetime) and values.count() else None
 
 
-def _try_guesses(draft: Draft, known: Iterable[Finding]) -> None:
+def _try_guesses(draft: Draft, known: Sequence[Finding]) -> None:
     """Many screens need a time, an entity or two sides, so the guesses may bring more to light."""
+    explained = {name for finding in known if finding.severity != "info" for name in finding.columns}
     seen = {(finding.rule, finding.columns) for finding in known}
     with suppress(CannotCheck):
         trial = examine(draft.mapping() | {key: guess.value for key, guess in draft.guesses.items()})
-        fresh = [finding for finding in trial.run().report().findings if (finding.rule, finding.columns) not in seen]
-        _mark(draft, fresh, ", if the guesses hold")
+        for finding in trial.run().report().findings:
+            if (finding.rule, finding.columns) not in seen and explained.isdisjoint(finding.columns):
+                _mark(draft, finding, trial.spec, ", if the guesses hold")
 
 
-def _mark(draft: Draft, findings: Iterable[Finding], condition: str) -> None:
-    for finding in findings:
-        evidence = f"SUSPECT ({finding.rule}{condition}): {finding.message}."
-        if finding.severity == "info":
-            evidence = f"Note ({finding.rule}{condition}): {finding.message}."
-        if finding.boundaries or not finding.columns:
-            draft.note("split", evidence)
-            continue
-        for name in finding.columns:
-            entry = draft.columns.get(name)
-            if entry is None:
-                draft.note("columns", evidence)
-                break
-            if not (condition and entry.evidence):
-                (entry.notes if finding.severity == "info" else entry.evidence).append(evidence)
+def _mark(draft: Draft, finding: Finding, spec: Spec, condition: str = "") -> None:
+    """Write a finding beside the columns that it blames, or else beside the key that it is about."""
+    is_fault = finding.severity != "info"
+    text = f"{'SUSPECT' if is_fault else 'Note'} ({finding.rule}{condition}): {finding.message}."
+    blamed = [draft.columns[name] for name in finding.columns if name in draft.columns and name not in spec.structural]
+    for entry in blamed:
+        (entry.evidence if is_fault else entry.notes).append(text)
+    if not blamed:
+        keys = (str(spec.structural[name][0]) for name in finding.columns if name in spec.structural)
+        draft.note(next(keys, "split" if finding.boundaries or not finding.columns else "columns"), text)
