@@ -7,7 +7,6 @@ from math import sqrt
 import polars as pl
 
 from datalint import prose
-from datalint.dataset.row_ids import LEAST_DENSITY
 from datalint.drafting import names
 from datalint.drafting.draft import Guess
 from datalint.spec.durations import ZERO
@@ -20,6 +19,8 @@ Sample = Mapping[str, pl.Series]
 MOST_FOLDS = 20
 LEAST_ENTITIES = 20
 """Fewer levels are a category, unless the name says that they are keys."""
+LEAST_REPEATS = 20
+"""What holds over fewer repeated keys may hold by chance."""
 MOST_COMPARED = 30
 """The columns tried as keys, and as attributes of each: the work grows with the square of this."""
 TRAINING_SHARE = 0.75
@@ -30,14 +31,21 @@ def guesses(spec: Spec, sample: Sample, times: Sample) -> dict[str, Guess]:
     """For the keys that the spec lacks. `times` are the columns that hold moments, the prediction point's too."""
     model = spec.model
     point = None if model.prediction_point else _prediction_point(times) or _numeric_axis(sample)
-    entity = None if model.entities else _entity({n: values for n, values in sample.items() if n not in times})
+    column = model.prediction_point.column if model.prediction_point else point and column_of(point)
+    moments = {**sample, **times}.get(column) if column else None
+    keys = {name: values for name, values in sample.items() if name not in times and name != column}
+    entity = None if model.entities else _entity(keys, sample, moments)
     split = None
     if model.split is None:
-        column = model.prediction_point.column if model.prediction_point else point and point.value
-        cut = _cut(spec, times[column]) if isinstance(column, str) and column in times else None
-        split = next(_split_columns(sample), None) or cut
+        split = next(_split_columns(sample), None) or (
+            _cut(spec, times[column]) if column and column in times else None
+        )
     found = {"prediction_point": point, "entities": entity, "split": split}
     return {key: guess for key, guess in found.items() if guess}
+
+
+def column_of(point: Guess) -> str:
+    return str(point.value["column"] if isinstance(point.value, dict) else point.value)
 
 
 def _prediction_point(times: Sample) -> Guess | None:
@@ -46,7 +54,7 @@ def _prediction_point(times: Sample) -> Guess | None:
         # The moments that follow a prediction are missing on some rows; those before it are mostly older.
         in_order = values.is_sorted() and values.n_unique() > 1
         latest = values.cast(pl.Datetime).dt.epoch().median()
-        return bool(said & names.PREDICTION), not said & names.WRITING, in_order, float(latest)  # type: ignore[arg-type]
+        return bool(said & names.PREDICTION), not said & (names.WRITING | names.OTHER_EVENT), in_order, float(latest)  # type: ignore[arg-type]
 
     ranked = sorted((name for name, values in times.items() if not values.has_nulls()), key=merit, reverse=True)
     if not ranked:
@@ -63,22 +71,30 @@ def _numeric_axis(sample: Sample) -> Guess | None:
     return None
 
 
-def _entity(sample: Sample) -> Guess | None:
-    candidates = sorted((name for name in sample if _may_be_key(name, sample[name])), key=_is_named_key, reverse=True)
+def _entity(candidates: Sample, sample: Sample, moments: pl.Series | None) -> Guess | None:
+    repeating = sorted(
+        (name for name, values in candidates.items() if _repeats(values)), key=_is_named_key, reverse=True
+    )
     ranked = []
-    for name in candidates[:MOST_COMPARED]:
-        attributes = _fixed_within(name, sample)
-        if _is_named_key(name) or attributes or sample[name].dtype == pl.String:
-            ranked.append((_is_named_key(name), sample[name].dtype == pl.String, len(attributes), name, attributes))
+    for name in repeating[:MOST_COMPARED]:
+        values = sample[name]
+        is_panel = moments is not None and _once_each_time(values, moments)
+        many = values.n_unique() >= max(LEAST_ENTITIES, sqrt(len(values)))
+        attributes = _fixed_within(name, sample) if many or _is_named_key(name) else []
+        is_code = many and values.dtype == pl.String and not values.str.contains(" ").any()
+        # One attribute may be a band of a measurement, as an age group is of an age.
+        merits = _is_named_key(name), is_panel, is_code, len(attributes) > 1
+        if any(merits):
+            why = f"`{name}` {'has one row at each time' if is_panel else 'looks like a key, and repeats'}"
+            if attributes:
+                verb = prose.agreeing(attributes, "changes", "change")
+                why += f"; {prose.named(attributes, most=3)} never {verb} within it"
+            ranked.append(((*merits, len(attributes)), name, why))
     if not ranked:
         return None
-    (*_, name, attributes), *others = sorted(ranked, key=lambda merits: merits[:3], reverse=True)
-    why = f"`{name}` looks like a key, and repeats"
-    if attributes:
-        why += f"; {prose.named(attributes, most=3)} never {prose.agreeing(attributes, 'changes', 'change')} within it"
-    if others:
-        why += f". Less likely: {prose.named(other[3] for other in others)}"
-    return Guess([{"keys": name}], f"{why}.")
+    (_, name, why), *others = sorted(ranked, key=lambda candidate: candidate[0], reverse=True)
+    less_likely = f" Less likely: {prose.named(other[1] for other in others)}." if others else ""
+    return Guess([{"keys": name}], f"{why}.{less_likely}")
 
 
 def _is_named_key(name: str) -> bool:
@@ -86,20 +102,16 @@ def _is_named_key(name: str) -> bool:
     return bool(said & names.KEY) or (bool(said) and said - {"no", "number", "code"} <= names.ENTITY)
 
 
-def _may_be_key(name: str, values: pl.Series) -> bool:
-    if not (values.dtype == pl.String or values.dtype.is_integer()):
-        return False
-    known = values.drop_nulls()
-    distinct = known.n_unique()
-    if not 2 < distinct < len(known):
-        return False
-    if _is_named_key(name):
-        return True
-    if distinct < max(LEAST_ENTITIES, sqrt(len(known))):
-        return False
-    if values.dtype == pl.String:
-        return not known.str.contains(" ").any()
-    return bool((known.max() - known.min()) * LEAST_DENSITY < distinct)  # type: ignore[operator]
+def _repeats(values: pl.Series) -> bool:
+    return (values.dtype == pl.String or values.dtype.is_integer()) and 2 < values.n_unique() < values.count()
+
+
+def _once_each_time(keys: pl.Series, moments: pl.Series) -> bool:
+    """Whether no key comes twice at one time, where chance would have made many do so."""
+    rows = pl.DataFrame({"key": keys, "at": moments})
+    at_once = rows.group_by("at").len()["len"].cast(pl.Float64)
+    by_chance = float((at_once * (at_once - 1) / 2).sum()) / keys.n_unique()
+    return by_chance >= LEAST_REPEATS and rows.n_unique() == rows.height
 
 
 def _fixed_within(key: str, sample: Sample) -> list[str]:
@@ -107,7 +119,7 @@ def _fixed_within(key: str, sample: Sample) -> list[str]:
     repeated = sample[key].is_duplicated() & sample[key].is_not_null()
     keys = sample[key].filter(repeated)
     distinct = keys.n_unique()
-    if len(keys) - distinct < LEAST_ENTITIES:
+    if len(keys) - distinct < LEAST_REPEATS:
         return []
     others = [name for name in sample if name != key and not sample[name].dtype.is_nested()][:MOST_COMPARED]
     return [

@@ -6,6 +6,7 @@ PREDICTION = frozenset(
     {"scored", "scoring", "prediction", "predicted", "snapshot", "asof", "cutoff", "decision", "t0", "scheduled"}
 )
 WRITING = frozenset({"updated", "modified", "changed", "loaded", "recorded", "written", "synced", "ingested", "known"})
+OTHER_EVENT = frozenset({"birth", "born", "dob", "signup", "end", "ended", "closed", "resolved", "completed", "due"})
 TIME = frozenset({"at", "on", "date", "time", "timestamp", "datetime", "ts", "dt", "day", "week", "month", "year"})
 KEY = frozenset({"id", "key", "uuid", "guid"})
 ENTITY = frozenset(

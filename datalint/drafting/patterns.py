@@ -63,7 +63,7 @@ def _by_start(columns: Sequence[str], shared: int) -> Iterator[tuple[str, list[s
             if questions <= max(len(members) / LEAST_PER_SUBFAMILY, 1) or names.words(start) <= _KINDS:
                 yield from parts
             else:
-                yield f"{start}*", [name for name in columns if name.startswith(start)]
+                yield f"{start}*", members
 
 
 def _by_end(columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:

@@ -10,7 +10,7 @@ from datalint import prose
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sampling import samples
 from datalint.drafting.draft import Draft, Entry
-from datalint.drafting.guesses import Sample, guesses
+from datalint.drafting.guesses import Sample, column_of, guesses
 from datalint.drafting.stamps import suggest_stamps
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck, Finding
@@ -53,7 +53,7 @@ def survey(draft: Draft) -> None:
         }
         draft.guesses = guesses(spec, features, times) | draft.guesses
         guessed = draft.guesses.get("prediction_point")
-        anchor = point.column if point else guessed and guessed.value
+        anchor = point.column if point else guessed and column_of(guessed)
         suggest_stamps(draft, sample, {name: times[name] for name in times if name != anchor}, spec.label)
     found = examination.run().report().findings
     for finding in found:
@@ -80,6 +80,9 @@ def _try_guesses(draft: Draft, known: Sequence[Finding]) -> None:
     seen = {(finding.rule, finding.columns) for finding in known}
     with suppress(CannotCheck):
         trial = examine(draft.mapping() | {key: guess.value for key, guess in draft.guesses.items()})
+        for name, key in trial.spec.structural.items():
+            if key[0] in draft.guesses and name in draft.columns:
+                draft.columns[name].notes.append(f"Delete this entry if you confirm the guess at `{key[0]}`.")
         for finding in trial.run().report().findings:
             if (finding.rule, finding.columns) not in seen and explained.isdisjoint(finding.columns):
                 _mark(draft, finding, trial.spec, ", if the guesses hold")

@@ -1,4 +1,4 @@
-"""The `shop` project, built once by dbt itself."""
+"""The `shop` project, built once by dbt itself, and a browser."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from review.browser import chromium, visit  # noqa: F401
 
 
 def write_seeds(folder):

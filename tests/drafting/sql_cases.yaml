@@ -12,6 +12,8 @@ passes:
   - lag(amount) over (W) - lag(amount, 2) over (W)
   - scored_at - lag(scored_at) over (W)
   - sum(amount) over (W)
+  - sum(amount::int) over (order by scored_at)
+  - count(*) over (order by scored_at)
   - row_number() over (W)
   - first_value(amount) over (W rows between unbounded preceding and unbounded following)
   - avg(amount) over (W rows between 3 preceding and 1 preceding)
@@ -28,6 +30,9 @@ passes:
 unknown:
   - snapshot_id % 7
   - "1"
+  - select s.*, sum(n.amount) over (order by s.scored_at) as x from s join s n on n.customer_id = s.customer_id and n.scored_at = s.scored_at + interval 30 day
+  - select s.*, sum(n.churned) over (order by s.scored_at) as x from s join s n on n.customer_id = s.customer_id and n.scored_at = s.scored_at - interval 30 day
+  - count(*) over (partition by snapshot_id % 7 order by scored_at)
   - current_date - scored_at
   - my_function(amount)
   - lag(churned) over (W)

@@ -91,6 +91,13 @@ def test_flags_and_folds_are_proposed(project, churn, column, values, split):
     assert project.check(spec).status in (0, 1)
 
 
+def test_a_panel_gives_its_key_and_its_numeric_axis(project):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"size": rng.integers(0, 9, 90), "where": np.resize(["New York", "Rome", "Oslo"], 90)})
+    spec = confirmed(drafted(project, table.with_columns(week=np.arange(90) // 3, churned=rng.integers(0, 2, 90))))
+    assert (spec["prediction_point"], spec["entities"]) == ({"column": "week", "unit": "1w"}, [{"keys": "where"}])
+
+
 def test_a_proposed_cut_leaves_the_maturation_as_a_gap(project, churn):
     spec = confirmed(drafted(project, churn.drop("part"), "--time", "scored_at", "--maturation", "30d"))
     sets = spec["split"]["sets"]

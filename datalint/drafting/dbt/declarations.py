@@ -47,7 +47,7 @@ class Declarations:
             offset=point.offset if point else ZERO,
             split=self.values.get(split.column or split.fold_column or "") if split else None,
             column=self._column,
-            part=lambda value: self._column(value) or self._part(values.unjoined(value)),
+            part=self._part,
             source=self._source,
         )
         for name, value in self.values.items():
@@ -142,7 +142,8 @@ class Declarations:
             read.is_proof |= self.spec.label in made_from
             read.note = read.note or ("It is computed from the label." if self.spec.label in made_from else "")
         rest = [values.core(one) for one in hidden if one is not alone and one not in named]
-        read.is_open |= bool(rest) or not read.keys
+        with_outcome = any(self.spec.structural.get(one, ("",))[0] == "label" for one in made_from)
+        read.is_open |= bool(rest) or with_outcome or not read.keys
         read.note = " ".join(filter(None, (read.note, *self._remarks(value, rest))))
         return read
 
@@ -180,7 +181,9 @@ class Declarations:
         return next((name for name in exact if name in self.values), alike[0] if len(alike) == 1 else None)
 
     def _part(self, value: Value) -> str | None:
-        """An entry for an input that the table lacks, where there is more to say of it than `unknown`."""
+        """An input that the table lacks gets an entry where there is more to say of it than `unknown`."""
+        while value not in self.names and values.shape(value).startswith("cast "):
+            (value,) = values.inputs(value)
         if value not in self.names:
             inner = values.core(value)
             if not (values.inputs(value) or isinstance(inner, Statistic) or self._inherited(value)):

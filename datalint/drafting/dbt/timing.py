@@ -40,7 +40,7 @@ class Table:
     column: Callable[[Value], str | None]
     """The model's name for a column, of whichever row."""
     part: Callable[[Value], str | None]
-    """The same; but a value that is worth an entry of its own is given one."""
+    """The entry for a value of the model's own row. One that the model lacks is given an entry if it is worth one."""
     source: Callable[[str | None, str | None], str | None]
     """Declares a stored table as a source, timed by the given column or its usual one, and gives its name."""
 
@@ -55,6 +55,7 @@ class _Timing:
         assert isinstance(statistic, Statistic)
         self.statistic, self.table, self.joins = statistic, table, values.joins(value)
         self.keys = [Key(key.theirs, self._ours(key.ours)) for key in statistic.keys]
+        self.is_direct = statistic.kind == "window" and not self.joins
         self.moved = any(join.moved for join in self.joins)
         # A condition that the model's own rows meet too takes nothing away from them.
         shared = table.relation.filters if self.joins or statistic.kind == "window" else ()
@@ -91,7 +92,7 @@ class _Timing:
             note = f"{statistic.name} reads later rows, which are written after the prediction."
             return Reading({"available_at": "after"}, note, is_proof=True)
         if not anchored:
-            if self.of_label and frame.has_own_row and not self.joins and statistic.kind == "window":
+            if self.is_direct and self._has_own_label(frame):
                 return self._with_own_label()
             name = self.table.column(anchor)
             by = f"`{name}`" if name else "another column"
@@ -105,27 +106,35 @@ class _Timing:
             self._of_own_rows(frame) if self._is_point(frame.clock, of_any_row=True) else self._of_events(frame, anchor)
         )
 
+    def _has_own_label(self, frame: Frame) -> bool:
+        reads = self.statistic.reads
+        if not (reads and self.of_label and frame.has_own_row):
+            return False
+        return self.table.label in values.parts(reads) if self.is_direct else not self.filters
+
     def _with_own_label(self) -> Reading:
         note = f"{self.statistic.name} takes in the row's own label."
         return Reading({"derived_from": [self.table.label_name]}, note, is_proof=True)
 
     def _of_own_rows(self, frame: Frame) -> Reading:
-        if self.of_label and frame.has_own_row and not self.filters:
+        if self._has_own_label(frame):
             return self._with_own_label()
         if self.of_label and frame.counted:
             return self._open("reads the labels of earlier rows; the SQL does not show that they had matured")
-        aggregate, is_whole = self._aggregate(self.statistic.reads)
-        direct = self.statistic.kind == "window" and not self.joins
+        reads = self.statistic.reads
+        aggregate = self._aggregate(reads)
         note = f"{self.statistic.name} reads {'later' if frame.looks_ahead else 'no later'} rows."
         if frame.counted:
             note += " It counts rows, which may lie close together, so `to` is 0d."
-        unproved = any(test not in values.parts(self.statistic.reads or test)[1:] for test in self.filters)
-        return Reading(
-            {"aggregate": aggregate, "window": _window(frame, ZERO)},
-            note,
-            is_open=not (is_whole and direct) or unproved,
-            is_proof=frame.looks_ahead,
+        # The spec can follow the window only if it names all that decides the result.
+        is_told = (
+            self.is_direct
+            and ("of" in aggregate or reads is None)
+            and all(self.table.part(key.ours) in aggregate.get("by", ()) for key in self.keys)
+            and self.filters <= set(values.parts(reads) if reads else ())
         )
+        keys = {"aggregate": aggregate, "window": _window(frame, ZERO)}
+        return Reading(keys, note, is_open=not is_told, is_proof=frame.looks_ahead)
 
     def _of_events(self, frame: Frame, anchor: Value) -> Reading:
         assert self.table.point
@@ -154,17 +163,13 @@ class _Timing:
         if not self.of_label and any(self._is_point(key.ours) for key in self.keys):
             point = next(key.ours for key in self.keys if self._is_point(key.ours))
             return self._of_own_rows(Frame(point, point, ZERO, ZERO, "both"))
-        is_own = (
-            self.of_label
-            or statistic.table == self.table.relation.table
-            or (statistic.kind == "window" and not self.joins)
-        )
+        is_own = self.of_label or statistic.table == self.table.relation.table or self.is_direct
         if not is_own and (source := self.table.source(statistic.table, None)):
             note = f"{statistic.name} reads events of `{source}` with no limit at the prediction."
             return Reading({"aggregate": self._from_source(source)}, note, is_proof=not self.filters)
         if not (is_own or statistic.kind == "window" or (statistic.reads and self.table.column(statistic.reads))):
             return self._open(f"reads every row of `{statistic.table}`, and nothing says when they were written")
-        aggregate, _ = self._aggregate(self.table.label if self.of_label else statistic.reads)
+        aggregate = self._aggregate(self.table.label if self.of_label else statistic.reads)
         note = f"{statistic.name} reads all rows of its group, held-out and later ones too."
         keys = {"aggregate": aggregate} if aggregate else {}
         return Reading(keys | {"fitted_on": "all"}, note, is_proof=not self.filters)
@@ -182,15 +187,11 @@ class _Timing:
             or any(map(usual_name, literals))
         )
 
-    def _aggregate(self, reads: Value | None) -> tuple[dict[str, Any], bool]:
-        """With no `function`: the stored values may be rounded, or come from rows that the table no longer has.
-
-        Also whether that names all that the statistic reads.
-        """
-        of = reads and self.table.part(reads)
-        by = [self.table.column(key.ours) for key in self.keys]
-        aggregate = {"of": of, "by": list(dict.fromkeys(filter(None, by)))}
-        return {key: value for key, value in aggregate.items() if value}, all(by) and bool(of or not reads)
+    def _aggregate(self, reads: Value | None) -> dict[str, Any]:
+        """With no `function`: the stored values may be rounded, or come from rows that the table no longer has."""
+        of = reads and (self.table.part(reads) if self.is_direct else self.table.column(reads))
+        by = list(dict.fromkeys(filter(None, (self.table.column(key.ours) for key in self.keys))))
+        return {key: value for key, value in {"of": of, "by": by}.items() if value}
 
     def _from_source(self, source: str) -> dict[str, Any]:
         aggregate: dict[str, Any] = {"source": source}
