@@ -85,3 +85,25 @@ def test_a_rule_that_the_command_never_runs_cannot_be_required(leaky):
     result = leaky.run("check", "--require", "too-good-to-be-true")
     assert result.status == 2
     assert "only `datalint probe` runs it" in result.err
+
+
+SCAN = ("scan", "data.csv", "--label", "relapsed", "--split-column", "set")
+
+
+def test_scan_fails_on_a_required_rule_that_it_skips(leaky):
+    result = leaky.run(*SCAN, "--require", "split-not-in-time-order")
+    assert result.status == 2
+    assert "split-not-in-time-order is required, but was skipped" in result.err
+
+
+def test_scan_places_findings_on_the_table(leaky):
+    [issue, *_] = leaky.run(*SCAN, "--entity", "patient", "--format", "gitlab").json
+    assert (issue["check_name"], issue["location"]) == ("entity-overlap", {"path": "data.csv", "lines": {"begin": 1}})
+
+
+def test_scan_never_replaces_its_table(leaky):
+    path = (leaky.folder / "data.csv").rename("rows.txt")
+    before = path.read_bytes()
+    result = leaky.run("scan", "rows.txt", "--label", "relapsed", "--output", "rows.txt")
+    assert (result.status, path.read_bytes()) == (2, before)
+    assert "was not overwritten" in result.err
