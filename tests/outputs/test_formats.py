@@ -188,4 +188,4 @@ def test_a_run_without_data_ends_briefly(leaky):
     ending = leaky.run("check", "--no-data", "--select", "post-outcome-feature").out.split("\n\n")[-1].splitlines()
     assert ending[0] == "Checked datalint.yaml (declarations only): no prediction point is declared."
     assert re.fullmatch(r"  - skipped \(left out of this run\): \d+ rules", ending[1])
-    assert ending[2:] == ["Found 1 error."]
+    assert ending[2:] == ["  - skipped (no data was read): post-outcome-feature", "Found 1 error."]

@@ -62,9 +62,9 @@ def test_a_run_that_stops_early_leaves_no_earlier_report_standing(leaky):
         ("--fail-on never", 0),
         ("--select unknown-availability", 0),
         ("--select unknown-availability --fail-on warning", 1),
-        ("--require entity-overlap,missing-column", 1),
-        ("--require entity-overlap --fail-on never", 0),
-        ("--require entity-overlap --fail-on never --no-data", 2),
+        ("--require unknown-availability,missing-column", 1),
+        ("--require missing-column --fail-on never", 0),
+        ("--require missing-column --fail-on never --no-data", 2),
         ("--require entity-overlap --ignore entity-overlap", 2),
     ],
 )
