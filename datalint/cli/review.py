@@ -6,6 +6,7 @@ from pathlib import Path
 from datalint.cli import output
 from datalint.cli.data_options import add_data_options, data_request
 from datalint.engine.examination import Examination
+from datalint.findings import CannotCheck
 from datalint.review import comment, page
 from datalint.review.meeting import prepare
 from datalint.spec.loading import load
@@ -14,13 +15,18 @@ from datalint.spec.loading import load
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("spec", type=Path, metavar="SPEC")
     parser.add_argument("--owner", metavar="NAME", help="only this owner's columns")
+    parser.add_argument("--probe", action="store_true", help="fit models, and show what each leak is worth")
     add_data_options(parser)
     output.add_output_options(parser, ["html", "markdown"])
 
 
 def execute(args: argparse.Namespace) -> int:
+    if args.probe and args.no_data:
+        raise CannotCheck("--probe fits models, so it cannot go with --no-data")
     output.progress(args.spec.as_posix())
-    meeting = prepare(Examination(load(args.spec), data_request(args)), args.owner)
+    meeting = prepare(
+        Examination(load(args.spec), data_request(args)), args.owner, probing=args.probe, progress=output.progress
+    )
     output.deliver(
         args, lambda format, _: (page if format == "html" else comment).render(meeting), meeting.report.sources
     )

@@ -37,7 +37,7 @@ function keysOf(answer, stamps) {
   return keys;
 }
 
-// What to set on each name under `columns`. A question's answer is under "", and an exception's under its index.
+// What to set on each name under `columns`. A question's answer is under "", and an exception's under "=NAME".
 function editsOf(sheet, answers) {
   const edits = new Map();
   const set = (name, file, keys, changed) => {
@@ -52,15 +52,17 @@ function editsOf(sheet, answers) {
     const onEach = Object.fromEntries(all.filter(([key]) => !shared.includes(key)));
     const patternDated = shared.includes("available_at");
     if (pattern !== null) set(pattern, file, onPattern, patternDated && changed);
-    columns.forEach((name, place) => {
-      if (!given[place]) return set(name, file, onEach, !patternDated && changed);
+    for (const name of columns) {
+      if (!given["=" + name]) set(name, file, onEach, !patternDated && changed);
+    }
+    for (const [place, answer] of Object.entries(given).filter(([place]) => place)) {
       // An exception takes nothing from its group's answer but the owner.
       const apart = {};
       if (onPattern.available_at) apart.available_at = "unknown";
       if (onPattern.role) apart.role = "feature";
       if (onEach.owner) apart.owner = onEach.owner;
-      set(name, file, { ...apart, ...keysOf(given[place], sheet.stamps) }, given[place].changed);
-    });
+      set(place.slice(1), file, { ...apart, ...keysOf(answer, sheet.stamps) }, answer.changed);
+    }
   }
   return edits;
 }

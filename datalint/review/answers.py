@@ -30,7 +30,7 @@ def answer_sheet(meeting: Meeting) -> dict[str, Any]:
         "files": [_block(document, asked | theirs) for document in documents],
         "questions": [
             {
-                "columns": question.columns,
+                "columns": () if question.stands_in else question.columns,
                 "file": documents.index(question.entry.document) if question.entry else 0,
                 **_pattern_reach(spec, question, reached.get(question.title, ())),
             }
@@ -51,7 +51,7 @@ def _may_be_stamp(meeting: Meeting, name: str) -> bool:
 def _pattern_reach(spec: Spec, question: Question, reached: Sequence[str]) -> dict[str, Any]:
     """The keys that may be set on the question's pattern, because there they reach its columns and no others."""
     pattern, members = question.title, set(question.columns)
-    if len(members) == 1:
+    if len(members) == 1 and not question.stands_in:
         return {"pattern": None, "shared": []}
     others = (name for name in reached if name not in spec.structural and name not in spec.stamp_columns)
     keys = {"available_at", "owner", "role"}
@@ -64,7 +64,8 @@ def _pattern_reach(spec: Spec, question: Question, reached: Sequence[str]) -> di
         if any(is_pattern(entry.name) and len(entry.name) == len(pattern) for entry in nearer):
             keys.clear()  # equally specific entries may not disagree
         keys = keys - stated if name in members else keys & stated
-    return {"pattern": pattern, "shared": sorted(keys)}
+    # Without the columns' names there is nowhere else to put a date.
+    return {"pattern": pattern, "shared": sorted(keys | {"available_at"} if question.stands_in else keys)}
 
 
 def _is_unused(spec: Spec, name: str) -> bool:

@@ -26,14 +26,20 @@ def _lines(meeting: Meeting) -> Iterator[str]:
         yield from (f"- {name}: **{value}** ({text(remark)})" for name, value, remark in meeting.figures)
     if meeting.findings:
         yield from ("", "### Findings about the dataset", "")
-        yield from (f"- **{f.severity}**: {text(f'{f.message}. {capitalised(f.help)}.')}" for f in meeting.findings)
+        yield from (
+            f"- **{f.severity}**: {text(f'{f.message}. {capitalised(f.help)}.{meeting.worth(f)}')}"
+            for f in meeting.findings
+        )
     yield from ("", "### Questions for owners", "", f"Ask of every column: {ALWAYS_ASKED}")
     for agenda in meeting.agendas:
         yield from ("", f"#### {text(agenda.owner or NO_OWNER)} ({agenda.signature[1]})", "")
         yield f"{agenda.size}."
         for question in (question for question in agenda.questions if question.is_open):
             yield f"- [ ] {_question(meeting, question)}"
-            yield from (f"  - **{found.severity}**: {text(found.message)}" for found in question.evidence)
+            yield from (
+                f"  - **{found.severity}**: {text(f'{found.message}.{meeting.worth(found)}')}"
+                for found in question.evidence
+            )
     if settled := [question for question in meeting.questions if not question.is_open]:
         yield from ("", f"<details><summary>{prose.counted(len(settled), 'question')} with an answer</summary>", "")
         yield from (f"- {_question(meeting, question)}" for question in settled)

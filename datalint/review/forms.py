@@ -59,7 +59,7 @@ def answers_section(meeting: Meeting) -> Html:
     text = json.dumps(sheet, separators=(",", ":"))
     owners = [agenda.owner for agenda in meeting.agendas if agenda.owner]
     paste = tag("p"), tag("textarea", readonly=True, wrap="off"), tag("button", "Copy", type="button", class_="copy")
-    exception = tag("p", "Except ", tag("code"))
+    exception = tag("p", "Except ", tag("code"), " ", tag("button", "Undo", type="button", class_="undo"))
     return tag(
         "section",
         tag("h2", "Your answers as YAML"),

@@ -1,11 +1,12 @@
 """Everything that a review shows, whichever format shows it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from datalint import prose
 from datalint.engine.examination import Examination
+from datalint.engine.linting import Progress
 from datalint.findings import Finding, Report
 from datalint.pages.parts import Tone
 from datalint.review.checklist import Item, Outcome, checklist
@@ -15,6 +16,7 @@ from datalint.spec import signoffs
 from datalint.spec.meanings import UNKNOWN
 
 if TYPE_CHECKING:
+    from datalint.modelling.result import ProbeReport
     from datalint.review.audit import Figure
 
 TONES: Mapping[Status | Outcome, Tone] = {
@@ -59,6 +61,13 @@ class Meeting:
     findings: Sequence[Finding]
     """Those that no question shows."""
     undated: int
+    probed: "ProbeReport | None"
+    """With an `owner`, it holds only the prices of their findings."""
+
+    def worth(self, finding: Finding) -> str:
+        """A sentence to follow the finding's own, where it has a price."""
+        prices = self.probed.prices if self.probed else ()
+        return "".join(f" Score: {price.words()}." for price in prices if price.fingerprint == finding.fingerprint)
 
     @property
     def title(self) -> str:
@@ -86,6 +95,13 @@ class Meeting:
             f"{prose.counted(unsettled, 'question is', 'questions are')} open" if unsettled else "No question is open"
         )
         detail = f"Of {len(outcomes)} checks, {tally}. {asked}{f' for {self.owner}' if self.owner else ''}."
+        if self.probed:
+            from datalint.modelling.result import METRIC_WORDS, figure
+
+            given, honest = figure(self.probed.as_given), figure(self.probed.honest)
+            detail += (
+                f" {METRIC_WORDS[self.probed.metric]} is {given} as given, and {honest} with every finding mended."
+            )
         if errors := len(self.report.errors):
             return "bad", f"Not ready to train on: {prose.counted(errors, 'error')} to fix", detail
         if self.undated:
@@ -109,18 +125,26 @@ class Meeting:
         )
 
 
-def prepare(examination: Examination, owner: str | None) -> Meeting:
+def prepare(examination: Examination, owner: str | None, *, probing: bool, progress: Progress) -> Meeting:
     """Run the rules, and set out what they found for all owners or for one."""
     spec, data = examination.spec, examination.dataset
     owned = signoffs.columns_by_owner(spec, data.table.fields if data else ())
     if owner is not None:
         require_owner(spec, owner, owned)
-    report = examination.run().report()
+    report, probed = examination.run().report(), None
+    if probing:
+        from datalint.modelling.probing import probe
+
+        report = probed = probe(examination, progress=progress)
     everyones = questions_about(examination.timeline, examination.features, report)
     undated = sum(len(q.columns) for q in everyones if q.meaning.is_feature and UNKNOWN in q.meaning.doubts)
     agendas = [agenda for agenda in _agendas(examination, everyones) if owner in (None, agenda.owner)]
     shown = {name for agenda in agendas for question in agenda.questions for name in question.columns}
     asked = {id(finding) for question in everyones for finding in question.findings}
+    general = [found for found in report.findings if id(found) not in asked and owner in (None, found.owner)]
+    if probed and owner is not None:
+        theirs = {f.fingerprint for f in report.findings if f.owner == owner or shown.intersection(f.columns)}
+        probed = replace(probed, prices=tuple(price for price in probed.prices if price.fingerprint in theirs))
     figures = []
     if data:
         from datalint.review.audit import audit
@@ -133,8 +157,9 @@ def prepare(examination: Examination, owner: str | None) -> Meeting:
         agendas,
         checklist(report, examination.resolver.findings, undated, shown),
         figures,
-        [f for f in report.findings if id(f) not in asked and owner in (None, f.owner)],
+        general,
         undated,
+        probed,
     )
 
 

@@ -57,25 +57,38 @@ function record(form) {
   refresh();
 }
 
-function showException(chip, index, place, shown) {
-  chip.setAttribute("aria-pressed", shown);
-  if (!shown) return cards[index].querySelector(`[data-place="${place}"]`).parentElement.remove();
-  const row = copyOf("exception");
-  row.querySelector("code").textContent = chip.textContent;
-  cards[index].append(row);
-  return addForm(row, index, place, chip.textContent);
+function chipOf(index, name) {
+  return cards[index].querySelector(".chips")?.children[sheet.questions[index].columns.indexOf(name)];
 }
 
-function toggleException(chip) {
-  const index = cards.indexOf(chip.closest(".question"));
-  const place = [...chip.parentElement.children].indexOf(chip);
-  const form = showException(chip, index, place, chip.getAttribute("aria-pressed") !== "true");
-  if (form) {
-    form.querySelector("select").focus();
-    return record(form);
+function addException(index, name) {
+  const [row, chip] = [copyOf("exception"), chipOf(index, name)];
+  chip?.setAttribute("aria-pressed", true);
+  row.querySelector("code").textContent = chip?.textContent ?? name;
+  cards[index].append(row);
+  return addForm(row, index, "=" + name, row.querySelector("code").textContent);
+}
+
+function toggleException(index, name) {
+  const shown = [...cards[index].querySelectorAll(".form")].find((form) => form.dataset.place === "=" + name);
+  if (shown) {
+    chipOf(index, name)?.setAttribute("aria-pressed", false);
+    shown.parentElement.remove();
+    delete answers[index]["=" + name];
+    return refresh();
   }
-  delete answers[index][place];
-  refresh();
+  const form = addException(index, name);
+  form.querySelector("select").focus();
+  record(form);
+}
+
+function typedException(index, box) {
+  const pieces = sheet.questions[index].pattern.split("*").map((piece) => piece.replace(/\W/g, "\\$&"));
+  const fits = box.value && new RegExp(`^${pieces.join(".*")}$`).test(box.value);
+  box.setCustomValidity(fits ? "" : "That name does not match the pattern.");
+  if (!box.reportValidity()) return;
+  toggleException(index, box.value);
+  box.value = "";
 }
 
 function repeatPrevious(form) {
@@ -140,10 +153,13 @@ async function copy(button) {
 document.addEventListener("input", ({ target }) => {
   if (target.closest(".form")) record(target.closest(".form"));
   else if (target.closest(".filters")) filter();
-  else refresh();
+  else if (target.id === "only-changes") refresh();
 });
 document.addEventListener("click", ({ target }) => {
-  if (target.matches(".chips button")) toggleException(target);
+  const index = cards.indexOf(target.closest(".question"));
+  if (target.matches(".chips button")) {
+    toggleException(index, sheet.questions[index].columns[[...target.parentElement.children].indexOf(target)]);
+  } else if (target.matches(".undo")) toggleException(index, target.closest(".exception").lastChild.dataset.place.slice(1));
   else if (target.matches(".same")) repeatPrevious(target.closest(".form"));
   else if (target.matches(".copy")) copy(target);
 });
@@ -153,15 +169,21 @@ document.addEventListener("keydown", (event) => {
     byId("search").focus();
   } else if (event.key === "Enter" && event.target.matches("input")) {
     event.preventDefault();
+    if (event.target.matches(".differs")) return typedException(cards.indexOf(event.target.closest(".question")), event.target);
     const shown = cards.filter((card) => !card.hidden);
     shown[shown.indexOf(event.target.closest(".question")) + 1]?.querySelector("select").focus();
   }
 });
 
 cards.forEach((card, index) => {
-  addForm(card, index, "", card.querySelector("h3").textContent);
-  const chips = card.querySelectorAll(".chips button");
-  for (const place of Object.keys(answers[index] ?? {}).filter(Boolean)) showException(chips[place], index, place, true);
+  const form = addForm(card, index, "", card.querySelector("h3").textContent);
+  const { columns, shared } = sheet.questions[index];
+  // On a pattern whose columns are not known, these would also reach the entries that it overlaps.
+  if (!columns.length) {
+    form.querySelector("[name=drop]").disabled = !shared.includes("role");
+    form.querySelector("[name=owner]").disabled = !shared.includes("owner");
+  }
+  for (const place of Object.keys(answers[index] ?? {}).filter(Boolean)) addException(index, place.slice(1));
 });
 refresh();
 filter();

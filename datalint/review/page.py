@@ -29,6 +29,7 @@ def render(meeting: Meeting) -> str:
         parts.section(
             "When each column is known", timeline_picture(examination.timeline, meeting.questions), lead=order
         ),
+        _prices(meeting),
         parts.section("How the rows are split", split_picture(examination.spec, examination.dataset)),
         parts.section("Findings about the dataset", map(parts.finding, meeting.findings)) if meeting.findings else None,
         tag(
@@ -67,6 +68,14 @@ def _figures(meeting: Meeting) -> Html:
     return parts.section("Audit figures", tiles if meeting.figures else parts.note("No data was read."), id="figures")
 
 
+def _prices(meeting: Meeting) -> Content:
+    if meeting.probed is None:
+        return None
+    from datalint.modelling.page import prices_section
+
+    return prices_section(meeting.probed)
+
+
 def _agenda(meeting: Meeting, agenda: Agenda, index: int) -> Html:
     left_out = f"Left out of the model: {prose.named(agenda.left_out, most=MOST_OPEN_CHIPS)}."
     return tag(
@@ -100,9 +109,18 @@ def _about(meeting: Meeting, question: Question) -> Iterator[Content]:
         yield parts.note("The model does not get it, but gets columns that are made from it.")
     for finding in question.evidence:
         yield parts.note(
-            tag("b", f"{finding.severity.capitalize()}: "), sentence(f"{finding.message}. {capitalised(finding.help)}.")
+            tag("b", f"{finding.severity.capitalize()}: "),
+            sentence(f"{finding.message}. {capitalised(finding.help)}."),
+            tag("b", sentence(meeting.worth(finding))),
         )
-    if len(question.columns) > 1:
+    if question.stands_in:
+        yield tag(
+            "input",
+            class_="differs",
+            placeholder="A column that differs, then Enter",
+            aria_label="A column that differs",
+        )
+    elif len(question.columns) > 1:
         chips = (
             tag("button", name, type="button", aria_pressed="false", title=spec.declaration(name).column.description)
             for name in question.columns

@@ -25,6 +25,8 @@ class Question(NamedTuple):
     meaning: Meaning
     status: Status
     findings: tuple[Finding, ...]
+    stands_in: bool
+    """No data was read, so the one "column" is a pattern that stands for all that it will match."""
 
     @property
     def title(self) -> str:
@@ -55,7 +57,8 @@ def questions_about(timeline: Timeline, features: Sequence[str], report: Report)
     for entry, meaning, names in groups.values():
         findings = tuple({id(found): found for name in names for found in standing.get(name, ())}.values())
         status = _status(meaning, findings, any(name in waived for name in names), not unchecked.isdisjoint(names))
-        questions.append(Question(tuple(names), entry, spec.owner(names[0]), meaning, status, findings))
+        stands_in = report.checked[0].rows is None and is_pattern(names[0])
+        questions.append(Question(tuple(names), entry, spec.owner(names[0]), meaning, status, findings, stands_in))
     return sorted(questions, key=lambda question: STATUSES.index(question.status))
 
 

@@ -5,7 +5,6 @@ from datetime import datetime
 from datalint import prose
 from datalint.review.questions import Question
 from datalint.spec.availability import Cause, Timeline
-from datalint.spec.columns import is_pattern
 from datalint.spec.durations import ZERO, Duration
 
 EXAMPLE = datetime(2026, 3, 3, 9)
@@ -21,7 +20,7 @@ _FITTED = {
 def account(timeline: Timeline, question: Question) -> str:
     """Such as: For a prediction on 3 March, `refund_issued` is written on 7 March."""
     name = question.columns[0]
-    several = len(question.columns) > 1 or (is_pattern(name) and name in timeline.spec.columns.names)
+    several = len(question.columns) > 1 or question.stands_in
     subject = f"each column matching `{question.title}`" if several else f"`{name}`"
     cause = deciding_cause(timeline, name)
     if cause.origin == name:

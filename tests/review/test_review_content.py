@@ -179,3 +179,14 @@ def test_a_long_comment_is_cut_to_fit_and_keeps_the_open_questions(project):
     assert len(comment) < 65_536
     assert "`last` is written on 4 March" in comment
     assert comment.endswith("does not fit in a comment.\n")
+
+
+def test_the_probe_shows_an_owner_the_price_of_their_leak(project):
+    options = "--probe", "--owner", "billing", "--format", "html=page.html"
+    comment = example(project, "churn/leaky.datalint.yaml", *options)
+    with_it, without = map(
+        float, re.search(r"`refund_issued` .* Score: (\S+) with it, (\S+) without", comment).groups()
+    )
+    assert with_it > without + 0.05
+    page = (project.folder / "page.html").read_text(encoding="utf-8")
+    assert page.count(" with it, ") == 2

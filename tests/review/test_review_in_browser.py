@@ -219,3 +219,16 @@ def test_a_thousand_columns_are_few_questions_and_each_can_be_found(project, rev
     page.get_by_label("Search columns").fill("g7_c42")
     assert shown(page) == ["g7_*"]
     assert page.locator(".found:visible").all_inner_texts() == ["g7_c42"]
+
+
+def test_without_data_an_exception_is_typed_and_a_pattern_spares_other_entries(project, review):
+    write(project, 'columns:\n  "a.*": {available_at: unknown}\n  a.own: {available_at: -1d}\n', "a.1", "a.2", "a.own")
+    page = review("--no-data")
+    answer(form(page, "a.*"), when="before")
+    assert form(page, "a.*").locator("[name=drop]").is_disabled()
+    for name in ("a_1", "a.1", "a.2"):
+        page.get_by_label("A column that differs").fill(name)
+        page.keyboard.press("Enter")
+    page.get_by_role("button", name="Undo").first.click()
+    answer(form(page, "a.2"), when="later")
+    assert dates(paste(project, page), "a_1", "a.1", "a.2", "a.own") == ["None", "before", "after", "-1d"]
