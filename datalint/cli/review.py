@@ -1,6 +1,7 @@
 """`datalint review`"""
 
 import argparse
+import sys
 from pathlib import Path
 
 from datalint.cli import output
@@ -23,6 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     if args.probe and args.no_data:
         raise CannotCheck("--probe fits models, so it cannot go with --no-data")
+    if args.format == "html" and args.output is None and sys.stdout.isatty():
+        raise CannotCheck("name a file for the page, such as --output review.html; or use --format markdown")
     output.progress(args.spec.as_posix())
     meeting = prepare(
         Examination(load(args.spec), data_request(args)), args.owner, probing=args.probe, progress=output.progress

@@ -14,10 +14,10 @@ function spelled(text) {
 }
 
 // The `available_at` that an answer comes to, or what it still lacks.
-function dated(answer, stamps) {
+function dated(answer, { saysLast }, stamps) {
   const { when, amount, unit, stamp, changed } = answer;
   // The stored value is the last one written. Only a stamp or a later date can say when that was.
-  if (changed === "lost" && when !== "stamp" && when !== "later") return { value: "after" };
+  if (changed === "lost" && !(when ? when === "stamp" || when === "later" : saysLast)) return { value: "after" };
   if (when === "stamp") {
     const known = stamps ? stamps.includes(stamp) : stamp;
     return known ? { value: `{column: ${spelled(stamp)}}` } : { lacks: "Name a column that holds times." };
@@ -28,9 +28,9 @@ function dated(answer, stamps) {
   return { value: (when === "later" ? "+" : "-") + amount + unit };
 }
 
-function keysOf(answer, stamps) {
+function keysOf(answer, question, stamps) {
   const keys = {};
-  const { value } = dated(answer, stamps);
+  const { value } = dated(answer, question, stamps);
   if (value) keys.available_at = value;
   if (answer.owner?.trim()) keys.owner = spelled(answer.owner.trim());
   if (answer.drop) keys.role = "ignore";
@@ -40,18 +40,21 @@ function keysOf(answer, stamps) {
 // What to set on each name under `columns`. A question's answer is under "", and an exception's under "=NAME".
 function editsOf(sheet, answers) {
   const edits = new Map();
+  const pinned = [];
   const set = (name, file, keys, changed) => {
     if (!Object.keys(keys).length && !changed) return;
     edits.set(name, { file, keys, comment: KEPT[changed] });
   };
   for (const [index, given] of Object.entries(answers)) {
-    const { columns, file, pattern, shared } = sheet.questions[index];
+    const question = sheet.questions[index];
+    const { columns, file, pattern, shared, pins } = question;
     const { changed } = given[""] ?? {};
-    const all = Object.entries(keysOf(given[""] ?? {}, sheet.stamps));
+    const all = Object.entries(keysOf(given[""] ?? {}, question, sheet.stamps));
     const onPattern = Object.fromEntries(all.filter(([key]) => shared.includes(key)));
     const onEach = Object.fromEntries(all.filter(([key]) => !shared.includes(key)));
     const patternDated = shared.includes("available_at");
     if (pattern !== null) set(pattern, file, onPattern, patternDated && changed);
+    if (onPattern.available_at) pinned.push(...pins.map(([name, date]) => [name, file, date]));
     for (const name of columns) {
       if (!given["=" + name]) set(name, file, onEach, !patternDated && changed);
     }
@@ -61,8 +64,12 @@ function editsOf(sheet, answers) {
       if (onPattern.available_at) apart.available_at = "unknown";
       if (onPattern.role) apart.role = "feature";
       if (onEach.owner) apart.owner = onEach.owner;
-      set(place.slice(1), file, { ...apart, ...keysOf(answer, sheet.stamps) }, answer.changed);
+      set(place.slice(1), file, { ...apart, ...keysOf(answer, question, sheet.stamps) }, answer.changed);
     }
+  }
+  for (const [name, file, date] of pinned) {
+    const edit = edits.get(name) ?? { file };
+    edits.set(name, { ...edit, keys: { available_at: date, ...edit.keys } });
   }
   return edits;
 }

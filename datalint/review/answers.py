@@ -25,6 +25,10 @@ def answer_sheet(meeting: Meeting) -> dict[str, Any]:
             reached.setdefault(entry.name, []).append(name)
     asked = {name for question in questions for name in (*question.columns, question.title)}
     theirs = {name for name in spec.columns.names if meeting.owner in (None, spec.owner(name))}
+    # Of several questions under one pattern, only the largest may edit it.
+    speakers = {
+        q.title: q for q in sorted(questions, key=lambda q: len(q.columns)) if len(q.columns) > 1 or q.stands_in
+    }
     documents = list(spec.documents.values())
     return {
         "files": [_block(document, asked | theirs) for document in documents],
@@ -32,7 +36,12 @@ def answer_sheet(meeting: Meeting) -> dict[str, Any]:
             {
                 "columns": () if question.stands_in else question.columns,
                 "file": documents.index(question.entry.document) if question.entry else 0,
-                **_pattern_reach(spec, question, reached.get(question.title, ())),
+                "saysLast": question.meaning.is_late or bool(question.meaning.stamps),
+                **(
+                    _pattern_reach(spec, question, reached.get(question.title, ()), asked)
+                    if speakers.get(question.title) is question
+                    else {"pattern": None, "shared": [], "pins": []}
+                ),
             }
             for question in questions
         ],
@@ -48,24 +57,36 @@ def _may_be_stamp(meeting: Meeting, name: str) -> bool:
     return dtype.is_numeric() if numeric_axis else type(dtype).__name__ in ("Date", "Datetime")
 
 
-def _pattern_reach(spec: Spec, question: Question, reached: Sequence[str]) -> dict[str, Any]:
-    """The keys that may be set on the question's pattern, because there they reach its columns and no others."""
+def _pattern_reach(spec: Spec, question: Question, reached: Sequence[str], asked: Collection[str]) -> dict[str, Any]:
+    """The keys that may be set on the question's pattern, because there they reach its columns and no others.
+
+    A column that is asked about apart would take a new date from the pattern too, so it is pinned to its present one.
+    """
     pattern, members = question.title, set(question.columns)
-    if len(members) == 1 and not question.stands_in:
-        return {"pattern": None, "shared": []}
-    others = (name for name in reached if name not in spec.structural and name not in spec.stamp_columns)
-    keys = {"available_at", "owner", "role"}
-    for name in others:
-        entries = spec.declaration(name).entries
-        nearer = [e for e in entries if e.name != pattern and (not is_pattern(e.name) or len(e.name) >= len(pattern))]
+    keys, pins = {"available_at", "owner", "role"}, {}
+    for name in (name for name in reached if name not in spec.structural and name not in spec.stamp_columns):
+        declaration = spec.declaration(name)
+        nearer = [
+            entry
+            for entry in declaration.entries
+            if entry.name != pattern and (not is_pattern(entry.name) or len(entry.name) >= len(pattern))
+        ]
         stated = {key for entry in nearer for key in keys if getattr(entry.column, key) is not None}
-        if name not in members and (any(map(dates_columns, nearer)) or _is_unused(spec, name)):
-            stated.add("available_at")
         if any(is_pattern(entry.name) and len(entry.name) == len(pattern) for entry in nearer):
             keys.clear()  # equally specific entries may not disagree
-        keys = keys - stated if name in members else keys & stated
+        if name in members:
+            keys -= stated
+            continue
+        if any(map(dates_columns, nearer)) or _is_unused(spec, name):
+            stated.add("available_at")
+        elif name in asked and not declaration.column.says_how_made:
+            dating = declaration.given_by.get("available_at")
+            pins[name] = one_line(dating.document.data["columns"][dating.name]["available_at"] if dating else "unknown")
+            stated.add("available_at")
+        keys &= stated
     # Without the columns' names there is nowhere else to put a date.
-    return {"pattern": pattern, "shared": sorted(keys | {"available_at"} if question.stands_in else keys)}
+    shared = keys | {"available_at"} if question.stands_in else keys
+    return {"pattern": pattern, "shared": sorted(shared), "pins": list(pins.items())}
 
 
 def _is_unused(spec: Spec, name: str) -> bool:
@@ -99,7 +120,7 @@ def _block(document: Document, shown: Collection[str]) -> dict[str, Any]:
             entries.append(
                 {
                     "name": name,
-                    "keys": {key: one_line(value) for key, value in (keys or {}).items()},
+                    "keys": {key: _respelled(key, value) for key, value in (keys or {}).items()},
                     "comments": [comments[line] for line in range(start, stop) if line in comments],
                     "above": [line for line in lines[done:start] if _is_remark(line)],
                     "text": lines[start:stop] if verbatim else None,
@@ -115,6 +136,11 @@ def _block(document: Document, shown: Collection[str]) -> dict[str, Any]:
         "indent": " " * (places[0].column - 1 if verbatim else 2),
         "entries": entries,
     }
+
+
+def _respelled(key: str, value: Any) -> str:
+    """Every scalar was read as text. The one flag that a column has goes back bare, as editors expect."""
+    return re.sub(r'(?<=as_of: )"(\w+)"', r"\1", one_line(value)) if key == "window" else one_line(value)
 
 
 def _is_remark(line: str) -> bool:

@@ -15,7 +15,7 @@ ITEMS = {
     _LATE_FEATURES: ("post-outcome-feature", "target-proxy", "identifier-leak"),
     "No window covers the present or future": ("future-window", "label-window-overlap", "window-mismatch"),
     "No statistic of the label uses all rows": ("global-target-statistic",),
-    "The gap covers the label's maturation": ("insufficient-gap", "split-not-in-time-order", "immature-label"),
+    "The gap covers the label's maturation": ("insufficient-gap", "split-not-in-time-order"),
 }
 
 

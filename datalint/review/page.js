@@ -2,6 +2,8 @@
 
 const byId = (id) => document.getElementById(id);
 const copyOf = (id) => byId(id).content.firstElementChild.cloneNode(true);
+const holder = (field) => (field.type === "checkbox" ? "checked" : "value");
+const indexOf = (element) => cards.indexOf(element.closest(".question"));
 const sheet = JSON.parse(byId("answers").dataset.sheet);
 const cards = [...document.querySelectorAll(".question")];
 const storageKey = "datalint " + byId("answers").dataset.key;
@@ -30,23 +32,23 @@ function addForm(parent, index, place, title) {
 
 function fill(form, answer) {
   for (const field of form.querySelectorAll("[name]")) {
-    if (field.name in answer) field[field.type === "checkbox" ? "checked" : "value"] = answer[field.name];
+    if (field.name in answer) field[holder(field)] = answer[field.name];
   }
   reflect(form, answer);
 }
 
 function answerIn(form) {
   const fields = [...form.querySelectorAll("[name]")];
-  return Object.fromEntries(fields.map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value]));
+  return Object.fromEntries(fields.map((field) => [field.name, field[holder(field)]]));
 }
 
 function reflect(form, answer) {
-  const { value, lacks } = dated(answer, sheet.stamps);
+  const { value, lacks } = dated(answer, sheet.questions[form.dataset.index], sheet.stamps);
   const late = /^(\+|after$)/.test(value) && !answer.drop;
   const remark = late ? "That is too late for the model: leave it out, or have it rebuilt." : "";
-  const unasked = value && value !== "unknown" && !answer.changed && !answer.drop ? "And is it changed afterwards?" : "";
+  const unasked = value && value !== "unknown" && !answer.changed && !answer.drop;
   form.dataset.when = answer.when ?? "";
-  form.querySelector("output").textContent = lacks || remark || unasked;
+  form.querySelector("output").textContent = lacks || remark || (unasked ? "And is it changed afterwards?" : "");
 }
 
 function record(form) {
@@ -101,7 +103,8 @@ function repeatPrevious(form) {
 
 function isAnswered(index) {
   const answer = answers[index]?.[""];
-  return Boolean(answer && (answer.drop || answer.changed || dated(answer, sheet.stamps).value));
+  if (!answer) return false;
+  return Boolean(answer.drop || answer.changed || dated(answer, sheet.questions[index], sheet.stamps).value);
 }
 
 function refresh() {
@@ -122,7 +125,7 @@ function filter() {
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const [status, owner] = [byId("status").value, byId("owner")?.value];
   const fits = (text) => words.every((word) => text.includes(word));
-  const tests = { "": () => true, open: (card) => "open" in card.dataset, unanswered: (_, index) => !isAnswered(index) };
+  const tests = { "": () => true, open: (card) => "open" in card.dataset, unanswered: (_, at) => !isAnswered(at) };
   const hasStatus = tests[status] ?? ((card) => card.dataset.status === status);
   cards.forEach((card, index) => {
     card.hidden = !(fits(searchable[index]) && hasStatus(card, index) && (!owner || card.parentElement.id === owner));
@@ -156,11 +159,12 @@ document.addEventListener("input", ({ target }) => {
   else if (target.id === "only-changes") refresh();
 });
 document.addEventListener("click", ({ target }) => {
-  const index = cards.indexOf(target.closest(".question"));
+  const index = indexOf(target);
   if (target.matches(".chips button")) {
     toggleException(index, sheet.questions[index].columns[[...target.parentElement.children].indexOf(target)]);
-  } else if (target.matches(".undo")) toggleException(index, target.closest(".exception").lastChild.dataset.place.slice(1));
-  else if (target.matches(".same")) repeatPrevious(target.closest(".form"));
+  } else if (target.matches(".undo")) {
+    toggleException(index, target.closest(".exception").lastChild.dataset.place.slice(1));
+  } else if (target.matches(".same")) repeatPrevious(target.closest(".form"));
   else if (target.matches(".copy")) copy(target);
 });
 document.addEventListener("keydown", (event) => {
@@ -169,7 +173,7 @@ document.addEventListener("keydown", (event) => {
     byId("search").focus();
   } else if (event.key === "Enter" && event.target.matches("input")) {
     event.preventDefault();
-    if (event.target.matches(".differs")) return typedException(cards.indexOf(event.target.closest(".question")), event.target);
+    if (event.target.matches(".differs")) return typedException(indexOf(event.target), event.target);
     const shown = cards.filter((card) => !card.hidden);
     shown[shown.indexOf(event.target.closest(".question")) + 1]?.querySelector("select").focus();
   }

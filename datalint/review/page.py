@@ -65,7 +65,13 @@ def _checklist(meeting: Meeting) -> Html:
 
 def _figures(meeting: Meeting) -> Html:
     tiles = parts.figures((name, value, sentence(remark)) for name, value, remark in meeting.figures)
-    return parts.section("Audit figures", tiles if meeting.figures else parts.note("No data was read."), id="figures")
+    return parts.section(
+        "Audit figures",
+        tiles
+        if meeting.figures
+        else parts.note("No data was read, so duplicates, entities, the time span and correlations were not measured."),
+        id="figures",
+    )
 
 
 def _prices(meeting: Meeting) -> Content:

@@ -17,7 +17,7 @@ _LATENESS_RULES = ("post-outcome-feature", "future-window")
 
 
 class Question(NamedTuple):
-    """Columns of one owner and one meaning. `entry` is the pattern that they share, or the column's own entry."""
+    """Columns with one owner, meaning and set of findings. `entry` is their pattern, or the column's own entry."""
 
     columns: tuple[str, ...]
     entry: Entry | None
@@ -45,20 +45,18 @@ class Question(NamedTuple):
 def questions_about(timeline: Timeline, features: Sequence[str], report: Report) -> list[Question]:
     """One for every feature and every column that a feature is made from; the most pressing first."""
     spec = timeline.spec
-    groups: dict[object, tuple[Entry | None, Meaning, list[str]]] = {}
-    for name in _worth_asking(timeline, features):
-        entry, meaning = _shared_entry(spec, name), meaning_of(timeline, name)
-        key = entry.name if entry else name, spec.owner(name), *meaning.facts.items()
-        groups.setdefault(key, (entry, meaning, []))[2].append(name)
     standing = _by_column(finding for finding in report.findings if finding.severity != "info")
     waived = _by_column(report.waived)
     unchecked = {name for skip in report.skipped if skip.rule in _LATENESS_RULES for name in skip.columns}
-    questions = []
-    for entry, meaning, names in groups.values():
-        findings = tuple({id(found): found for name in names for found in standing.get(name, ())}.values())
-        status = _status(meaning, findings, any(name in waived for name in names), not unchecked.isdisjoint(names))
-        stands_in = report.checked[0].rows is None and is_pattern(names[0])
-        questions.append(Question(tuple(names), entry, spec.owner(names[0]), meaning, status, findings, stands_in))
+    groups: dict[object, list[Question]] = {}
+    for name in _worth_asking(timeline, features):
+        entry, meaning, findings = _shared_entry(spec, name), meaning_of(timeline, name), standing.get(name, [])
+        status = _status(meaning, findings, name in waived, name in unchecked)
+        stands_in = report.checked[0].rows is None and is_pattern(name)
+        key = entry.name if entry else name, spec.owner(name), status, *meaning.facts.items(), *map(id, findings)
+        alone = Question((name,), entry, spec.owner(name), meaning, status, tuple(findings), stands_in)
+        groups.setdefault(key, []).append(alone)
+    questions = (alike[0]._replace(columns=tuple(one.columns[0] for one in alike)) for alike in groups.values())
     return sorted(questions, key=lambda question: STATUSES.index(question.status))
 
 

@@ -22,6 +22,8 @@ def account(timeline: Timeline, question: Question) -> str:
     name = question.columns[0]
     several = len(question.columns) > 1 or question.stands_in
     subject = f"each column matching `{question.title}`" if several else f"`{name}`"
+    if question.title == "*":
+        subject = "each remaining column" if question.stands_in else "each of these columns"
     cause = deciding_cause(timeline, name)
     if cause.origin == name:
         return _dated(cause, subject)

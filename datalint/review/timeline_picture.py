@@ -1,6 +1,7 @@
 """Each column's availability or window, against the line of the prediction."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 
 from datalint import prose
 from datalint.pages import drawing
@@ -41,9 +42,9 @@ class _Axis:
         return unstated if offset is None else self.places[offset.longest]
 
     def track(self, *shapes: Content) -> Html:
-        after = drawing.box(LINE, 100, "after", 0, 100)
+        zones = drawing.box(0, LINE, "zone good", 0, 100), drawing.box(LINE, 100, "zone bad", 0, 100)
         grid = (drawing.upright(place, "grid") for place, _ in self.labels)
-        return drawing.canvas(after, grid, drawing.upright(LINE, "now"), shapes)
+        return drawing.canvas(zones, grid, drawing.upright(LINE, "now"), shapes)
 
 
 def timeline_picture(timeline: Timeline, questions: Sequence[Question]) -> Html:
@@ -51,8 +52,8 @@ def timeline_picture(timeline: Timeline, questions: Sequence[Question]) -> Html:
     start = (label.window and label.window.start) or ZERO
     end = label.takes if label.window is None or label.window.to is None else label.window.to
     lanes: dict[object, tuple[Cause, Status, list[Question]]] = {}
-    for question in sorted(questions, key=lambda question: STATUSES.index(question.status)):
-        cause = deciding_cause(timeline, question.columns[0])
+    decided = [(question, deciding_cause(timeline, question.columns[0])) for question in questions]
+    for question, cause in sorted(decided, key=_most_pressing_then_latest):
         alike = cause._replace(origin="", delay=None), question.status
         key = alike if len(questions) > MOST_SEPARATE_LANES else question.columns
         lanes.setdefault(key, (cause, question.status, []))[2].append(question)
@@ -84,12 +85,17 @@ def timeline_picture(timeline: Timeline, questions: Sequence[Question]) -> Html:
     )
 
 
+def _most_pressing_then_latest(pair: tuple[Question, Cause]) -> tuple[int, float]:
+    question, cause = pair
+    return STATUSES.index(question.status), -inf if cause.at is None else -cause.at.longest
+
+
 def _names(questions: Sequence[Question]) -> Content:
     others = sum(len(question.columns) for question in questions[1:])
     own = len(questions[0].columns)
     return (
         tag("code", questions[0].title),
-        f" ({own:,})" * (own > 1),
+        f" ({own:,} columns)" * (own > 1),
         f" and {prose.counted(others, 'other')}" * bool(others),
     )
 

@@ -5,18 +5,21 @@ from typing import Any
 
 import yaml
 
-_PLAIN = re.compile(r"[+-]?\w[\w.+-]*( \w[\w.+-]*)*", re.ASCII)
-_NULLS = ("null", "Null", "NULL")
+_WORDS = r"(\.\.?/)*[A-Za-z_][\w./+-]*( \w[\w.+-]*)*"
+_DURATION_OR_DATE = r"[-+]?\d+ ?[dhmswy][a-z\d]*|\d{4}-\d\d-\d\d"
+_PLAIN = re.compile(f"{_WORDS}|{_DURATION_OR_DATE}", re.ASCII)
+_KEYWORDS = frozenset({"null", "true", "false", "yes", "no", "on", "off"})
+"""With numbers, the text that other YAML readers would take for something else."""
 
 
 def one_line(value: Any) -> str:
-    """Text, null, or lists and mappings of them."""
+    """Text, a number, a boolean, null, or lists and mappings of them."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{one_line(key)}: {one_line(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(one_line, value))}]"
-    if value is None:
-        return "null"
-    if _PLAIN.fullmatch(value) and value not in _NULLS:
-        return str(value)
+    if not isinstance(value, str):
+        return "null" if value is None else str(value).lower()
+    if _PLAIN.fullmatch(value) and value.lower() not in _KEYWORDS:
+        return value
     return yaml.safe_dump(value, default_style='"', allow_unicode=value.isprintable(), width=float("inf")).rstrip()

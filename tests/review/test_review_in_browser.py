@@ -118,14 +118,17 @@ def test_answers_make_a_spec_that_passes_and_keeps_the_rest(project, review):
 
 
 def test_an_overwritten_value_is_late_and_half_an_answer_is_none(project, review):
-    write(project, "", "status", "vague", "typo")
+    write(project, "columns:\n  stamped: {available_at: {column: seen_at}}\n", "status", "vague", "typo", "stamped")
     page = review()
     answer(form(page, "status"), when="before", changed="lost")
+    answer(form(page, "stamped"), changed="lost")
     answer(form(page, "vague"), when="earlier", amount="1.5")
     answer(form(page, "typo"), when="stamp", stamp="status")
     assert "too late" in form(page, "status").locator("output").inner_text()
     assert "whole number" in form(page, "vague").locator("output").inner_text()
-    assert dates(paste(project, page), "status", "vague", "typo") == ["after", "None", "None"]
+    spec = paste(project, page)
+    assert dates(spec, "status", "vague", "typo") == ["after", "None", "None"]
+    assert spec.declaration("stamped").column.available_at.column == "seen_at"
 
 
 @pytest.mark.parametrize(
@@ -148,6 +151,22 @@ def test_a_groups_answer_reaches_its_columns_and_no_others(project, review, colu
     assert spec.features(["a_1", "a_2", "a_3", "a_own"]) == ("a_3", "a_own")
     assert [spec.owner(name) for name in ("a_1", "a_3", "a_own")] == ["ops", "ops", None]
     assert spec.declaration("a_2").column.description == "d"
+
+
+def test_columns_that_are_asked_about_apart_keep_their_date(project, review):
+    write(project, 'columns:\n  "a_*": {available_at: -1d, owner: crm}\n', "a_1", "a_2", "a_3")
+    project.run("sign", "datalint.yaml", "--owner", "crm")
+    write(project, 'columns:\n  "a_*": {available_at: -1d, owner: crm}\n', "a_1", "a_2", "a_3", "a_new", "a_newer")
+    page = review()
+    new, old = form(page, "a_*").all()
+    answer(old, when="earlier", amount="2")
+    assert page.locator("textarea").input_value().splitlines()[1:] == [
+        '  "a_*": {available_at: -2d, owner: crm}',
+        "  a_new: {available_at: -1d}",
+        "  a_newer: {available_at: -1d}",
+    ]
+    answer(new, when="later")
+    assert dates(paste(project, page), "a_1", "a_new", "a_newer") == ["-2d", "after", "after"]
 
 
 def test_answers_go_to_the_file_that_declares_the_column(project, review):
