@@ -7,16 +7,17 @@ from datalint import prose
 from datalint.findings import Finding, Report
 
 Outcome = Literal["failed", "in doubt", "accepted", "not checked", "passed"]
-_LATE_FEATURES = "No feature is written after the prediction"
 ITEMS = {
     "Preprocessing is fitted after the split": ("preprocessing-before-split",),
     "No duplicates across the split": ("cross-split-duplicates", "near-duplicates"),
     "Entities are split as production meets them": ("entity-overlap",),
-    _LATE_FEATURES: ("post-outcome-feature", "target-proxy", "identifier-leak"),
+    "No feature is written after the prediction": ("post-outcome-feature", "target-proxy", "identifier-leak"),
     "No window covers the present or future": ("future-window", "label-window-overlap", "window-mismatch"),
     "No statistic of the label uses all rows": ("global-target-statistic",),
-    "The gap covers the label's maturation": ("insufficient-gap", "split-not-in-time-order"),
+    "Sets are in time order, with a gap for maturation": ("insufficient-gap", "split-not-in-time-order"),
 }
+_ABOUT_COLUMNS = {"preprocessing-before-split", "post-outcome-feature", "future-window", "global-target-statistic"}
+"""Rules that cannot clear a feature of which nobody has said when or how it is made."""
 
 
 class Item(NamedTuple):
@@ -27,7 +28,7 @@ class Item(NamedTuple):
 
 def checklist(report: Report, found: Sequence[Finding], undated: int, shown: Collection[str]) -> list[Item]:
     """`found` is what the rules found before severities and waivers. Details name only the columns in `shown`."""
-    return [_item(claim, report, found, undated * (claim == _LATE_FEATURES), shown) for claim in ITEMS]
+    return [_item(claim, report, found, undated, shown) for claim in ITEMS]
 
 
 def _without_columns(finding: Finding) -> str:
@@ -46,6 +47,10 @@ def _item(claim: str, report: Report, found: Sequence[Finding], undated: int, sh
             names = dict.fromkeys(name for finding in findings for name in finding.columns if name in shown)
             detail = prose.named(names, most=4) or _without_columns(findings[0])
             return Item(claim, outcome, detail + ": waived, or lowered to info" * (outcome == "accepted"))
-    reasons = [f"{prose.counted(undated, 'feature is', 'features are')} undated"] if undated else []
+    reasons = (
+        [f"{prose.counted(undated, 'feature is', 'features are')} undated"]
+        if undated and rules[0] in _ABOUT_COLUMNS
+        else []
+    )
     reasons += dict.fromkeys(skip.reason for skip in report.skipped if skip.rule in rules)
     return Item(claim, "not checked", "; ".join(reasons)) if reasons else Item(claim, "passed")

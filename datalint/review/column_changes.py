@@ -19,11 +19,11 @@ _DOUBTS = {
     meanings.TOUCHES_T0: "once the instant of the prediction has passed",
 }
 _MADE = {
-    "derived_from": "its inputs",
-    "aggregate": "its aggregate",
-    "source": "its source",
-    "window": "its window",
-    "fitted_on": "the rows it is fitted on",
+    "derived_from": "its inputs are now",
+    "aggregate": "its aggregate is now",
+    "source": "its source is now",
+    "window": "its window is now",
+    "fitted_on": "it is now fitted on",
 }
 
 
@@ -59,14 +59,14 @@ def _differences(was: Meaning, now: Meaning, was_declared: bool, is_declared: bo
         yield "loosened" if was.is_late else "changed", f"is no longer declared; it was available {_when(was)}"
     else:
         clauses = [
-            f"{words} went from [{was.made.get(key, 'none')}] to [{now.made.get(key, 'none')}]"
+            f"{words} {now.made.get(key, 'none')} (before: {was.made.get(key, 'none')})"
             for key, words in _MADE.items()
             if was.made.get(key) != now.made.get(key)
         ]
         opening = f"is now available {_when(now)}; it was available {_when(was)}"
         if _when(was) == _when(now):
             opening = "is made differently"
-        yield _direction(was, now), opening + f": {'; '.join(clauses)}" * bool(clauses)
+        yield _direction(was, now), "; ".join([opening, *clauses])
 
 
 def _direction(was: Meaning, now: Meaning) -> Direction:

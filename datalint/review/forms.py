@@ -102,6 +102,13 @@ def _form() -> Html:
             tag("label", tag("input", type="checkbox", name="drop"), " Leave it out of the model"),
             tag("input", name="owner", list="owners", placeholder="New owner", aria_label="New owner"),
             tag("button", "Same as above", type="button", class_="same"),
+            tag(
+                "button",
+                "Same for the rest",
+                type="button",
+                class_="rest",
+                title="The undated ones below, unless suspect",
+            ),
             class_="more",
         ),
         tag("output"),

@@ -56,7 +56,6 @@ function record(form) {
   const answer = answerIn(form);
   (answers[index] ??= {})[place] = answer;
   reflect(form, answer);
-  refresh();
 }
 
 function chipOf(index, name) {
@@ -82,6 +81,7 @@ function toggleException(index, name) {
   const form = addException(index, name);
   form.querySelector("select").focus();
   record(form);
+  refresh();
 }
 
 function typedException(index, box) {
@@ -99,6 +99,18 @@ function repeatPrevious(form) {
   if (!previous) return;
   fill(form, answerIn(previous));
   record(form);
+  refresh();
+}
+
+function repeatBelow(index) {
+  const answer = answerIn(cards[index].querySelector(".form"));
+  cards.forEach((card, at) => {
+    const isBelow = at > index && card.parentElement === cards[index].parentElement;
+    if (!isBelow || card.hidden || !("routine" in card.dataset) || isAnswered(at)) return;
+    fill(card.querySelector(".form"), answer);
+    record(card.querySelector(".form"));
+  });
+  refresh();
 }
 
 function isAnswered(index) {
@@ -154,9 +166,9 @@ async function copy(button) {
 }
 
 document.addEventListener("input", ({ target }) => {
+  if (target.closest(".filters")) return filter();
   if (target.closest(".form")) record(target.closest(".form"));
-  else if (target.closest(".filters")) filter();
-  else if (target.id === "only-changes") refresh();
+  refresh();
 });
 document.addEventListener("click", ({ target }) => {
   const index = indexOf(target);
@@ -165,6 +177,7 @@ document.addEventListener("click", ({ target }) => {
   } else if (target.matches(".undo")) {
     toggleException(index, target.closest(".exception").lastChild.dataset.place.slice(1));
   } else if (target.matches(".same")) repeatPrevious(target.closest(".form"));
+  else if (target.matches(".rest")) repeatBelow(index);
   else if (target.matches(".copy")) copy(target);
 });
 document.addEventListener("keydown", (event) => {

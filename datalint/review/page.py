@@ -103,6 +103,7 @@ def _question(meeting: Meeting, question: Question) -> Html:
         class_="question",
         data_status=question.status,
         data_open=question.is_open,
+        data_routine=question.status == "undated" and not question.evidence,
     )
 
 

@@ -116,7 +116,7 @@ def _lanes(fold: Sequence[Stretch], scale: drawing.Scale, takes: Duration | None
 
 def _gap(earlier: Stretch, later: Stretch, scale: drawing.Scale, takes: Duration | None) -> Html:
     if earlier.last is None or later.first is None or later.first < earlier.last:
-        return drawing.lane("gap", drawing.canvas(), (badge("doubt", "none"), " the sets overlap in time"))
+        return drawing.lane("gap", drawing.canvas(), (badge("bad", "none"), " the sets overlap in time"))
     length = round(later.first - earlier.last)
     words = Duration.elapsed(length if length < DAY else length // DAY * DAY).words()
     left, right = scale(earlier.last), scale(later.first)

@@ -169,6 +169,17 @@ def test_columns_that_are_asked_about_apart_keep_their_date(project, review):
     assert dates(paste(project, page), "a_1", "a_new", "a_newer") == ["-2d", "after", "after"]
 
 
+def test_one_answer_serves_the_rest_but_not_a_suspect_or_another_owner(project, review):
+    spec = "columns:\n  theirs: {owner: risk}\npreprocessing: [{step: scale, columns: scaled, fitted_on: all}]\n"
+    write(project, spec + "rules: {preprocessing-before-split: warning}\n", "a", "scaled", "b", "c", "theirs")
+    page = review()
+    answer(form(page, "b"), when="later")
+    answer(form(page, "a"), when="before")
+    form(page, "a").get_by_role("button", name="Same for the rest").click()
+    expected = ["None", "before", "None", "after", "before", "None"]
+    assert dates(paste(project, page), "seen_at", "a", "scaled", "b", "c", "theirs") == expected
+
+
 def test_answers_go_to_the_file_that_declares_the_column(project, review):
     write(
         project, "include: risk.yaml\ncolumns:\n  both: {available_at: unknown}\n  mine: {owner: ml}\n", "both", "mine"
