@@ -9,13 +9,15 @@ from datalint import prose
 from datalint.dataset.reading.dates import Time
 from datalint.dataset.reading.failures import reading_of, refusal
 from datalint.dataset.reading.numbers import marks_of
-from datalint.dataset.reading.parts import Part
+from datalint.dataset.reading.parts import ADDRESS, Part
 from datalint.dataset.reading.scratch import Scratch
 from datalint.dataset.reading.settling import SAMPLED_CELLS, Trial, settled
 from datalint.dataset.reading.spellings import Loose
 from datalint.dataset.table import ROW, ROWS_PER_FILE, Origin, Wanted
 from datalint.findings import CannotCheck
 from datalint.spec.data import ANY_COLUMN
+
+FILE = "file"
 
 
 class Block:
@@ -28,6 +30,9 @@ class Block:
         self.first = next(iter(parts.values()))
         self.title = prose.listed((part.file for part in parts.values()), most=2)
         self.rows = pl.LazyFrame()
+        self.height = 0
+        self.starts: dict[int, int] = {}
+        """Where each file's rows begin in `rows`."""
         self.trials: dict[str, Trial] = {}
         self.floats: set[str] = set()
         """The fields that were read straight as floats, so that their text is gone."""
@@ -36,7 +41,7 @@ class Block:
         """Parse what is text. `size` is that of all the table's text, which shares the memory."""
         with reading_of(self.title, self.origin.span):
             self.trials = self._trials()
-            direct = directly and self.first.with_floats
+            direct = directly and self.first.head
             self.floats = {field for field, trial in self.trials.items() if direct and trial.looks_like_floats}
             self.floats &= set(list(self.names)[: len(self.first.names)])
             self.trials = {field: trial for field, trial in self.trials.items() if field not in self.floats}
@@ -47,7 +52,8 @@ class Block:
                     return self.read(size, directly=False)
                 self._blame_a_file()
                 raise
-            if self.first.text == "cells":
+            self._count()
+            if self.first.refuse_ragged:
                 self._refuse_misshapen()
         return None
 
@@ -83,24 +89,42 @@ class Block:
             )
         )
 
+    def row_numbers(self) -> pl.Expr:
+        """ROW as a `Table` has it."""
+        shifts = {index: index * ROWS_PER_FILE - start for index, start in self.starts.items()}
+        shift = pl.col(FILE).replace_strict(shifts, return_dtype=pl.Int64) if len(shifts) > 1 else sum(shifts.values())
+        return pl.col(ROW).cast(pl.Int64) + shift
+
     def refusal(self, message: str) -> CannotCheck:
         return refusal(message, self.origin.span)
 
     def _scan(self, parts: Mapping[int, Part], floats: Collection[str] = ()) -> pl.LazyFrame:
-        fields = list(self.names)
+        """ROW counts through all the files, and FILE holds the index of each row's."""
+        fields, width = list(self.names), len(self.first.names)
         places = {place for place, field in enumerate(fields) if field in floats}
-        frames = []
-        for index, part in parts.items():
-            frame = part.with_floats(places) if places and part.with_floats else part.frame
-            frame = frame.rename(dict(zip(frame.collect_schema(), fields, strict=False))).with_row_index(ROW)
-            folders = zip(fields[len(part.names) :], part.partitions, strict=True)
-            frames.append(
-                frame.with_columns(
-                    pl.col(ROW).cast(pl.Int64) + index * ROWS_PER_FILE,
-                    *(pl.lit(value, pl.String).alias(field) for field, (_, value) in folders),
-                )
-            )
-        return pl.concat(frames)
+        rows = self.first.scan([part.address for part in parts.values()], places)
+
+        def by_file(values: Sequence[object], dtype: type[pl.DataType]) -> pl.Expr:
+            if len(parts) == 1:
+                return pl.lit(values[0], dtype)
+            return pl.col(ADDRESS).replace_strict([p.address for p in parts.values()], values, return_dtype=dtype)
+
+        folders = zip(*([value for _, value in part.partitions] for part in parts.values()), strict=True)
+        rows = rows.select(
+            *(pl.nth(place).alias(field) for place, field in enumerate(fields[:width])),
+            *(by_file(values, pl.String).alias(field) for field, values in zip(fields[width:], folders, strict=True)),
+            by_file(list(parts), pl.Int32).alias(FILE),
+        )
+        return rows.with_row_index(ROW)
+
+    def _count(self) -> None:
+        if len(self.parts) == 1:
+            heights = [(next(iter(self.parts)), self.rows.select(pl.len()).collect().item())]
+        else:
+            heights = self.rows.group_by(FILE).len().sort(FILE).collect().rows()
+        self.starts, self.height = {}, 0
+        for index, height in heights:
+            self.starts[index], self.height = self.height, self.height + height
 
     def _role(self, name: str) -> Literal["time", "number", "key"] | None:
         if name in self.wanted.times or (name != ANY_COLUMN and name in self.origin.data.date_format):
@@ -112,12 +136,10 @@ class Block:
         rows = self._scan(dict([next(iter(self.parts.items()))]))
         schema, columns = rows.collect_schema(), {}
         for place, (field, name) in enumerate(self.names.items()):
-            role, is_cells = self._role(name), first.text == "cells" or place >= len(first.names)
+            role, is_cells = self._role(name), first.is_cells or place >= len(first.names)
             is_text = schema[field] in (pl.String, pl.Categorical, pl.Enum)
             has_format = role == "time" and not data.date_format.keys().isdisjoint((name, ANY_COLUMN))
-            if (is_text and (is_cells or first.text == "json" or role in ("time", "number"))) or (
-                has_format and schema[field].is_numeric()
-            ):
+            if (is_text and (is_cells or role in ("time", "number"))) or (has_format and schema[field].is_numeric()):
                 columns[field] = Loose(name, role, is_cells, data, first.decimal)
         if first.head:
             whole = [row for row in first.head if len(row) == len(first.names)]
@@ -131,7 +153,7 @@ class Block:
         rows = self._scan(self.parts, self.floats)
         schema = rows.collect_schema()
         texts = [_text(field, schema[field]) for field in self.trials]
-        if self.first.text != "typed":
+        if self.first.is_cells:
             return settled(rows.with_columns(texts), self.trials, lambda query: self.scratch.kept(query, size))
         if not self.trials:
             return rows
@@ -139,19 +161,19 @@ class Block:
         size = rows.select(pl.len()).collect().item() * len(texts) * 32
         parsed = settled(rows.select(ROW, *texts), self.trials, lambda query: self.scratch.kept(query, size))
         others = [field for field in self.names if field not in self.trials]
-        return pl.concat([rows.select(others), parsed], how="horizontal") if others else parsed
+        return pl.concat([rows.select(FILE, *others), parsed], how="horizontal")
 
     def _blame_a_file(self) -> None:
         for part in self.parts.values():
             with reading_of(part.file, self.origin.span):
                 if part.refuse_ragged:
                     part.refuse_ragged()
-                part.frame.select(pl.all().null_count()).collect()
+                part.scan([part.address], ()).select(pl.all().null_count()).collect()
 
     def _refuse_misshapen(self) -> None:
         """A short row leaves the last column null, and a second header leaves no column of floats."""
         fields = list(self.names)[: len(self.first.names)]
-        files = self.rows.filter(pl.col(fields[-1]).is_null()).select((pl.col(ROW) // ROWS_PER_FILE).unique().sort())
+        files = self.rows.filter(pl.col(fields[-1]).is_null()).select(pl.col(FILE).unique().sort())
         for index in files.collect().to_series():
             if refuse_ragged := self.parts[index].refuse_ragged:
                 refuse_ragged()
@@ -178,8 +200,8 @@ class Block:
         )
 
     def _place(self, row: int) -> str:
-        index, place = divmod(row, ROWS_PER_FILE)
-        return f"row {place + 1:,} of {self.parts[index].file}"
+        index = max(index for index, start in self.starts.items() if start <= row)
+        return f"row {row - self.starts[index] + 1:,} of {self.parts[index].file}"
 
 
 def proven_orders(blocks: Sequence[Block], field: str) -> set[str | None]:

@@ -13,7 +13,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _SPELLING = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(?P<pause>,? ))?"
     rf"(?P<a>\d{{4}}|\d\d?|{_MONTH})(?P<ab>[-/. ]|\. )(?P<b>\d\d?|{_MONTH})(?P<bc>[-/. ]|[.,] )(?P<c>\d{{4}}|\d\d?)"
-    r"(?:(?P<at>[T_ ]|, | at )\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> ?[ap]m)?"
+    r"(?:(?P<at>[T_ ]|, | at )\d\d?:\d\d(?P<seconds>:\d\d)?(?:\.(?P<fraction>\d+))?(?P<half> ?[ap]m)?"
     r"(?P<gap> ?)(?:(?P<offset>Z|[-+]\d\d(?::?\d\d)?)|(?P<utc>UTC|GMT))?)?",
     re.IGNORECASE | re.ASCII,
 )
@@ -43,7 +43,7 @@ class Time(NamedTuple):
                 time = text.str.to_date(format, strict=False)
             else:
                 zone = "UTC" if _is_zoned(format) else None
-                time = text.str.to_datetime(format, time_unit="us", time_zone=zone, strict=False)
+                time = text.str.to_datetime(format, time_unit="us", time_zone=zone, strict=False, cache=False)
                 if self.zone and not zone and self.mixes_zones:
                     time = in_zone(time, self.zone).dt.convert_time_zone("UTC")
             # %Y would read the 24 of 1/2/24 as the year 24.
@@ -109,6 +109,9 @@ def _format(match: re.Match[str], order: str) -> str | None:
     format += f"{codes[order[0]]}{match['ab']}{codes[order[1]]}{match['bc']}{codes[order[2]]}"
     if match["at"]:
         half = match["half"] or ""
-        format += f"{match['at']}{'%I' if half else '%H'}:%M{':%S%.f' if match['seconds'] else ''}"
+        format += f"{match['at']}{'%I' if half else '%H'}:%M{':%S' if match['seconds'] else ''}"
+        # Polars is several times faster on a fraction of a fixed width.
+        digits = len(match["fraction"] or "")
+        format += f".%{digits}f" if digits in (3, 6, 9) else "%.f" if digits else ""
         format += f"{half[:-2]}{half and '%p'}{match['gap']}{'%#z' if match['offset'] else match['utc'] or ''}"
     return format

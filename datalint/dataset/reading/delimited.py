@@ -11,7 +11,7 @@ from datalint import prose
 from datalint.dataset.reading.dialect import HEAD_LINES, Dialect, dialect_of
 from datalint.dataset.reading.failures import NOT_UTF8, refusal
 from datalint.dataset.reading.locations import File
-from datalint.dataset.reading.parts import Part, refuse_repeats, without_blank_rows
+from datalint.dataset.reading.parts import ADDRESS, Part, refuse_repeats, unpadded
 from datalint.dataset.reading.spellings import nulls_of
 from datalint.dataset.table import Origin
 
@@ -19,7 +19,7 @@ from datalint.dataset.table import Origin
 def delimited_part(file: File, origin: Origin, names: Collection[str]) -> Part:
     """Every cell as text. `file` is UTF-8, and at most compressed in a way that Polars undoes."""
     lines = _head(file, HEAD_LINES + (origin.data.header_row or 0))
-    if any("\0" in line for line in lines[:2]):
+    if any("\0" in line for line in lines[:1]):
         raise refusal(f"cannot read {file.name}: {NOT_UTF8}", origin.span)
     dialect = dialect_of(lines, origin.data, names, tabs=file.format == "tsv")
     if dialect is None:
@@ -28,22 +28,28 @@ def delimited_part(file: File, origin: Origin, names: Collection[str]) -> Part:
     header = tuple(name or None for name in dialect.header)
     refuse_repeats(header, file.name, origin.span)
 
-    def scan(floats: Collection[int]) -> pl.LazyFrame:
+    # Each spelling of null slows the parser, and floats that fail on another one are read again as text.
+    seen = {"NA"}.union(*dialect.rows)
+    nulls = [cell for cell in nulls_of(origin.data) if cell and (origin.data.null_values or cell in seen)]
+
+    def scan(addresses: list[str], floats: Collection[int]) -> pl.LazyFrame:
         rows = pl.scan_csv(
-            file.address,
+            addresses,
             glob=False,
+            include_file_paths=ADDRESS,
             has_header=False,
             skip_lines=dialect.lines_above_rows,
             separator=dialect.separator,
             schema={f"cell{place}": pl.Float64 if place in floats else pl.String for place in range(len(header))},
-            null_values=[" ", *nulls_of(origin.data)],
+            null_values=nulls if floats else None,
             missing_columns="insert",
             raise_if_empty=False,
         )
-        return without_blank_rows(rows)
+        return unpadded(rows)
 
     ragged = partial(_refuse_ragged, file, dialect, origin)
-    return Part(file.name, header, scan(()), "cells", 0, dialect.decimal, dialect.rows, scan, ragged)
+    part = Part(file.name, header, (dialect.separator, dialect.lines_above_rows), scan, file.address, is_cells=True)
+    return part._replace(decimal=dialect.decimal, head=dialect.rows, refuse_ragged=ragged)
 
 
 def _lines(file: File) -> pl.LazyFrame:

@@ -39,7 +39,7 @@ def dialect_of(lines: Sequence[str], data: Data, names: Collection[str], *, tabs
         (header, height), *records = _records(lines[start:], separator)
         rows = [row for row, _ in records if any(row)]
         even = sum(len(row) == len(header) for row in rows) / len(rows) if rows else 1
-        merit = (len(set(header).intersection(names)), len(header) > 1, even, len(header))
+        merit = (len(set(header).intersection(names)), len(header) > 1, even, -start, len(header))
         found.append((merit, Dialect(separator, header, start + height, rows, None)))
     if not found:
         return None
@@ -63,9 +63,9 @@ def header_place(rows: Rows, names: Collection[str]) -> int | None:
 
 def decimal_of(rows: Rows, separator: str) -> str | None:
     """The mark that some cell proves and none contradicts. Files with semicolons are as likely to have either."""
-    cells = {cell for row in rows for cell in row}
-    if separator != ";" and not any("," in cell for cell in cells):
-        return "." if separator == "," or any("." in cell and marks_of(cell) for cell in cells) else None
+    cells = {cell for row in rows for cell in row if "," in cell or "." in cell}
+    if separator != ";" and not any("," in cell and marks_of(cell) for cell in cells):
+        return "." if separator == "," or any(map(marks_of, cells)) else None
     proven = {marks for marks in map(marks_of, cells) if len(marks) == 1}
     return proven.pop() if len(proven) == 1 else "." if separator == "," else None
 
@@ -75,5 +75,5 @@ def _records(lines: Sequence[str], separator: str) -> list[tuple[list[str], int]
     records: list[tuple[list[str], int]] = []
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=separator != " ")
     with suppress(csv.Error):
-        records.extend(([cell.strip() for cell in row], reader.line_num) for row in reader)
+        records.extend((list(map(str.strip, row)), reader.line_num) for row in reader)
     return records or [([], 1)]

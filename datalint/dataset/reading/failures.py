@@ -15,12 +15,13 @@ NOT_UTF8 = "it is not UTF-8 text; set `encoding` under `data` (--encoding), such
 CUT_SHORT = "it is cut short or damaged"
 _CAUSES = {
     r"^could not parse|^CSV malformed": "a quote is out of place or never closed, so it may be cut short",
+    r"unable to parse time zone": "Polars cannot read a zone such as +05:30; save its times in UTC or a named zone",
     r"invalid utf-?8": NOT_UTF8,
     r"\b40[13] [A-Z]|lacked the necessary privileges": "access was refused; check the credentials in the environment",
     r"\b404 Not|NoSuchBucket": "the store has no such object",
     r"(?i)credential": "no usable credentials were found in the environment",
     r"error sending request|Error performing": "the store did not answer the request",
-    r"TapeError|at character \d": "a line is not valid JSON, so it may be cut short",
+    r"TapeError|at character \d": "each line must be one whole JSON object, with null in place of NaN",
     r"(?i)out.?of.?spec|footer|PAR1|end of file|incomplete frame|corrupt|thrift|fill whole buffer": CUT_SHORT,
 }
 

@@ -1,5 +1,6 @@
 """Opening a file of any format."""
 
+import glob
 import io
 import math
 import shutil
@@ -14,7 +15,7 @@ import polars as pl
 from datalint.dataset.reading.delimited import delimited_part
 from datalint.dataset.reading.failures import CUT_SHORT, NOT_UTF8, reading_of, refusal
 from datalint.dataset.reading.locations import File
-from datalint.dataset.reading.parts import Part
+from datalint.dataset.reading.parts import ADDRESS, Part, loaded_part, unpadded
 from datalint.dataset.reading.scratch import Scratch
 from datalint.dataset.reading.workbooks import workbook_part
 from datalint.dataset.table import Origin
@@ -33,12 +34,11 @@ def file_part(file: File, origin: Origin, names: Collection[str], scratch: Scrat
         if file.format == "excel":
             _refuse_remote(file, origin, "a workbook")
             part = workbook_part(file, origin, names)
+        elif file.format == "arrow" and start.startswith(_ARROW_STREAM):
+            rows = pl.read_ipc_stream(Path(file.address).read_bytes())
+            part = loaded_part(file.name, rows.columns, rows.lazy())
         elif file.format in ("parquet", "arrow"):
-            scan = pl.scan_parquet if file.format == "parquet" else pl.scan_ipc
-            frame = scan(file.address, glob=False, hive_partitioning=False)
-            if start.startswith(_ARROW_STREAM):
-                frame = pl.read_ipc_stream(Path(file.address).read_bytes()).lazy()
-            part = Part(file.name, tuple(frame.collect_schema()), frame)
+            part = _columnar_part(file)
         else:
             part = _text_part(file, origin, names, scratch, start)
     return part._replace(partitions=tuple(pair for pair in file.partitions if pair[0] not in part.names))
@@ -65,12 +65,7 @@ def _text_part(file: File, origin: Origin, names: Collection[str], scratch: Scra
         if not (polars_reads and encoding in ("utf-8", "utf-8-sig") and file.compression in _POLARS_UNPACKS):
             _refuse_remote(file, origin, "text in this encoding or compression")
             file = _as_utf8(file, origin, "utf-8-sig" if encoding == "utf-8" else encoding, scratch.path())
-        if file.format == "jsonl":
-            frame = pl.scan_ndjson(_literally(file.address), infer_schema_length=None)
-            schema = frame.collect_schema()
-            part = Part(file.name, tuple(schema), pl.scan_ndjson(_literally(file.address), schema=schema), "json")
-        else:
-            part = delimited_part(file, origin, names)
+        part = _json_part(file) if file.format == "jsonl" else delimited_part(file, origin, names)
     except UnicodeError:
         cause = NOT_UTF8 if encoding == "utf-8" else f"it is not {encoding} text, which `encoding` says it is"
         raise refusal(f"cannot read {file.name}: {cause}", origin.span) from None
@@ -78,11 +73,27 @@ def _text_part(file: File, origin: Origin, names: Collection[str], scratch: Scra
     return part._replace(size=size * (USUAL_COMPRESSION if file.compression else 1))
 
 
-def _literally(address: str) -> str:
-    """The JSON reader takes every path for a glob."""
-    if address.startswith(("http://", "https://")):
-        return address
-    return "".join(f"[{char}]" if char in "*?[" else char for char in address)
+def _columnar_part(file: File) -> Part:
+    def scan(addresses: list[str], _: Collection[int]) -> pl.LazyFrame:
+        reader = pl.scan_parquet if file.format == "parquet" else pl.scan_ipc
+        return reader(addresses, glob=False, hive_partitioning=False, include_file_paths=ADDRESS)
+
+    schema = scan([file.address], ()).collect_schema()
+    return Part(file.name, tuple(schema)[:-1], schema.dtypes(), scan, file.address)
+
+
+def _json_part(file: File) -> Part:
+    """Its strings are typed as cells are, since warehouses write times and large integers as strings."""
+
+    def literally(address: str) -> str:
+        """The JSON reader takes every path for a glob."""
+        return address if address.startswith(("http://", "https://")) else glob.escape(address)
+
+    def scan(addresses: list[str], _: Collection[int]) -> pl.LazyFrame:
+        return unpadded(pl.scan_ndjson(list(map(literally, addresses)), schema=schema, include_file_paths=ADDRESS))
+
+    schema = pl.scan_ndjson(literally(file.address), infer_schema_length=None).collect_schema()
+    return Part(file.name, tuple(schema), schema.dtypes(), scan, file.address, is_cells=True)
 
 
 def _as_utf8(file: File, origin: Origin, encoding: str, copy: Path) -> File:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from datalint.dataset.reading.failures import reading_of, refusal
-from datalint.dataset.reading.parts import Part, refuse_repeats
+from datalint.dataset.reading.parts import Part, loaded_part, refuse_repeats
 from datalint.dataset.reading.scratch import Scratch
 from datalint.dataset.table import Origin
 
@@ -21,15 +21,13 @@ def frame_part(origin: Origin, scratch: Scratch) -> Part:
             # A query may give its rows in another order each time, and rows are known by their place.
             cells = given.select(pl.len()).collect().item() * len(given.collect_schema())
             frame = scratch.kept(given, cells * BYTES_PER_CELL)
-            return Part(origin.name, tuple(frame.collect_schema()), frame)
+            return loaded_part(origin.name, tuple(frame.collect_schema()), frame)
         if isinstance(given, pl.DataFrame):
             columns = [(column.name, column) for column in given]
         elif _is_a(given, "pandas", "DataFrame"):
             columns = _pandas_columns(given, origin)
         elif _is_a(given, "pyarrow", "Table") or _is_a(given, "pyarrow", "RecordBatch"):
-            columns = [
-                (name, pl.Series(column)) for name, column in zip(given.column_names, given.columns, strict=True)
-            ]
+            columns = list(zip(given.column_names, map(_from_arrow, given.columns), strict=True))
         else:
             raise refusal(
                 f"{origin.name} must be a path, or a Polars, pandas, PyArrow or Spark table, "
@@ -39,11 +37,18 @@ def frame_part(origin: Origin, scratch: Scratch) -> Part:
         names = tuple(name for name, _ in columns)
         refuse_repeats(names, origin.name, origin.span)
         plain = [_as_text(column.to_list()) if column.dtype == pl.Object else column for _, column in columns]
-        return Part(origin.name, names, pl.LazyFrame({str(place): column for place, column in enumerate(plain)}))
+        return loaded_part(origin.name, names, pl.LazyFrame({str(place): column for place, column in enumerate(plain)}))
 
 
 def _is_a(value: object, library: str, kind: str) -> bool:
     return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
+
+
+def _from_arrow(column: Any) -> pl.Series:
+    """Polars has no zone for an offset such as +05:30, and the instants are the same in UTC."""
+    if (getattr(column.type, "tz", None) or "").startswith(("+", "-")) and not column.type.tz.endswith("00"):
+        column = column.cast(sys.modules["pyarrow"].timestamp(column.type.unit, "UTC"))
+    return pl.Series(column)
 
 
 def _pandas_columns(frame: Any, origin: Origin) -> list[tuple[str, pl.Series]]:
@@ -62,7 +67,7 @@ def _pandas_columns(frame: Any, origin: Origin) -> list[tuple[str, pl.Series]]:
             values = values.astype(object) if values.dtype.categories.inferred_type != "string" else values
         try:
             if not str(values.dtype).startswith("interval"):
-                return pl.Series(pa.array(values, from_pandas=True))
+                return _from_arrow(pa.array(values, from_pandas=True))
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             pass
         missing = sys.modules["pandas"].isna(values)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from datalint import prose
+from datalint.credentials import without_credentials
 from datalint.dataset.reading.failures import reading_of, refusal
 
 if TYPE_CHECKING:
@@ -47,7 +48,9 @@ class File(NamedTuple):
 
     @property
     def compression(self) -> str | None:
-        return next((ending for ending in COMPRESSIONS if _shown(self.address).lower().endswith(ending)), None)
+        return next(
+            (ending for ending in COMPRESSIONS if without_credentials(self.address).lower().endswith(ending)), None
+        )
 
 
 def files_of(origin: "Origin") -> list[File]:
@@ -59,20 +62,21 @@ def files_of(origin: "Origin") -> list[File]:
     root, found = (_remote if _URL.match(place) else _local)(place, origin)
     if found == [place]:
         if format := origin.data.format or _format(place, _ENDINGS | _LOOSE_ENDINGS):
-            return [File(place, _shown(place), format)]
+            return [File(place, without_credentials(place), format)]
         raise refusal(
-            f"the name of {_shown(place)} does not tell its format; set `format` under `data` (--data-format) to "
-            f"{prose.listed(dict.fromkeys(_ENDINGS.values()), joiner='or')}",
+            f"the name of {without_credentials(place)} does not tell its format; set `format` under `data` "
+            f"(--data-format) to {prose.listed(dict.fromkeys(_ENDINGS.values()), joiner='or')}",
             origin.span,
         )
     below = {address: address.removeprefix(root).strip("/").split("/") for address in found}
     if any("_delta_log" in steps for steps in below.values()):
         raise refusal(
-            f"{_shown(place)} is a Delta table, whose folder also holds deleted rows; pass it as a frame", origin.span
+            f"{without_credentials(place)} is a Delta table, whose folder also holds deleted rows; pass it as a frame",
+            origin.span,
         )
     visible = sorted((address for address, steps in below.items() if not any(map(_is_hidden, steps))), key=_natural)
     format, chosen = _data_among(visible, place, origin)
-    return [File(address, _shown(address), format, _partitions(below[address][:-1])) for address in chosen]
+    return [File(address, without_credentials(address), format, _partitions(below[address][:-1])) for address in chosen]
 
 
 def uses(origin: "Origin", file: Path) -> bool:
@@ -100,16 +104,6 @@ def _place(origin: "Origin") -> str:
         stem, mark, query = folder.partition("?")
         return f"{stem.rstrip('/')}/{PurePath(path).as_posix()}{mark}{query}"
     return Path(folder, path).as_posix()
-
-
-def _shown(address: str) -> str:
-    if not _URL.match(address):
-        return address
-    scheme, rest = address.split("://", 1)
-    # Azure writes container@account. Elsewhere what precedes the @ is a login, and a secret key may hold slashes.
-    login = r"^[^/?]*:[^?]*@" if scheme.startswith(("abfs", "wasb")) else r"^[^/?:]*:(?!\d+/)[^?]*@|^[^/?]*@"
-    rest = re.sub(login, "", rest)
-    return f"{scheme}://{re.sub(r'[?#].*' if scheme.startswith('http') else r'[?][^/]*=.*', '', rest)}"
 
 
 def _split(place: str, origin: "Origin") -> tuple[str, list[str]]:
@@ -154,8 +148,10 @@ def _local(place: str, origin: "Origin") -> tuple[str, list[str]]:
 def _remote(place: str, origin: "Origin") -> tuple[str, list[str]]:
     if place.startswith(("http://", "https://")):
         return place, [place]
-    if _shown(place) != place:
-        raise refusal(f"give the credentials for {_shown(place)} in the environment, not in its URL", origin.span)
+    if without_credentials(place) != place:
+        raise refusal(
+            f"give the credentials for {without_credentials(place)} in the environment, not in its URL", origin.span
+        )
     # Polars has no public call that lists a store without reading the files.
     from polars.io._expand_paths import _expand_paths
 
@@ -178,7 +174,8 @@ def _data_among(addresses: list[str], place: str, origin: "Origin") -> tuple[str
         found = sorted({format for format in formats.values() if format and stated in (None, format)})
         if len(found) > 1:
             raise refusal(
-                f"{_shown(place)} holds {prose.listed(found)} files; choose with a glob, or `format` under `data`",
+                f"{without_credentials(place)} holds {prose.listed(found)} files; "
+                "choose with a glob, or `format` under `data`",
                 origin.span,
             )
         if found:
@@ -186,11 +183,14 @@ def _data_among(addresses: list[str], place: str, origin: "Origin") -> tuple[str
     if stated and addresses:
         return stated, addresses
     advice = "; if the files there are data, set `format` under `data` (--data-format)" if addresses else ""
-    raise refusal(f"no data file {'matches' if _WILDCARD.search(place) else 'in'} {_shown(place)}{advice}", origin.span)
+    raise refusal(
+        f"no data file {'matches' if _WILDCARD.search(place) else 'in'} {without_credentials(place)}{advice}",
+        origin.span,
+    )
 
 
 def _format(address: str, endings: dict[str, str]) -> str | None:
-    name = PurePath(_shown(address).lower())
+    name = PurePath(without_credentials(address).lower())
     return endings.get((name.with_suffix("") if name.suffix in COMPRESSIONS else name).suffix)
 
 

@@ -11,6 +11,10 @@ _SPACERS = " '\u2019\u00a0\u202f"
 _PLAIN_WHOLE = re.compile(r"0|-?[1-9][0-9]*")
 _DIGITS = re.compile(r"[-+]?[0-9]+")
 _CODE = re.compile(r"[-+]?(0[0-9]+|[0-9]{19,})")
+_SIGN = "[-+\u2212]?"
+_CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
+_UNITS = (("", ""), (f"{_CURRENCY} ?-?", ""), ("", f"[{_SPACERS}]?{_CURRENCY}"), ("", " ?%"))
+"""What may stand before and after every number of a column."""
 
 
 class Number(NamedTuple):
@@ -23,7 +27,9 @@ class Number(NamedTuple):
     def parsed(self, text: pl.Expr) -> pl.Expr:
         """Null where a cell is spelled otherwise."""
         if self.pattern:
-            bare = text.str.replace_all(f"[{_groupers(self.mark)}]", "").str.replace_many([",", "\u2212"], [".", "-"])
+            bare = text.str.replace_all(f"[{_groupers(self.mark)})]|{_CURRENCY}", "")
+            bare = bare.str.replace_many([",", "\u2212", "(", "%"], [".", "-", "-", "e-2"])
+            bare = pl.when(bare.str.ends_with("-")).then("-" + bare.str.strip_suffix("-")).otherwise(bare)
             bare = bare.str.replace(r"\.0*$", "") if self.whole else bare
             fits = text.str.contains(f"^(?:{self.pattern})$")
             return pl.when(fits).then(bare.cast(pl.Int64 if self.whole else pl.Float64, strict=False))
@@ -40,48 +46,64 @@ PLAIN_FLOAT = Number(whole=False)
 def number_readings(cells: Collection[str], mark: str | None, *, key: bool) -> Iterator[list[Number]]:
     """The readings that fit `cells`, best first. Those in one list are rivals: the text alone cannot choose.
 
-    Codes are no numbers: digits with leading zeros, too many digits to hold exactly, and keys with fractions.
+    Codes are no numbers: digits with leading zeros, too many digits to hold exactly, and keys with fractions. Nor is a
+    column in which only some cells have a unit or thousands separators, since that difference may be the leak.
     """
     if all(map(_PLAIN_WHOLE.fullmatch, cells)):
         yield [Number(whole=True)]
-    if all(map(_DIGITS.fullmatch, cells)) and any(map(_CODE.fullmatch, cells)):
-        return
-    fitting = []
-    for one in mark or ".,":
-        whole = f"-?{_whole(one)}(?:[{one}]0+)?" if key else f"[-+\u2212]?{_whole(one)}"
-        if _all_match(whole, cells):
-            fitting.append(Number(True, one, whole))
-        elif not key and one == "." and _all_match(_fraction(one, "[0-9]+", "[-+]"), cells):
-            fitting.append(PLAIN_FLOAT)
-        elif not key and _all_match(_any_number(one), cells):
-            fitting.append(Number(False, one, _any_number(one)))
-    yield fitting
+    if not (all(map(_DIGITS.fullmatch, cells)) and any(map(_CODE.fullmatch, cells))):
+        yield [reading for one in mark or ".," if (reading := _first_fit(cells, one, key))]
 
 
 def marks_of(cell: str) -> str:
     """The decimal marks under which a cell is a number: both for 1,234."""
-    return "".join(mark for mark in ".," if _all_match(_any_number(mark), [cell]))
+    return "".join(mark for mark in ".," if _any_number(mark).fullmatch(cell))
+
+
+def _first_fit(cells: Collection[str], mark: str, key: bool) -> Number | None:
+    if not all(map(_any_number(mark).fullmatch, cells)):
+        return None
+    return next((one for pattern, one in _spellings(mark, key) if all(map(re.compile(pattern).fullmatch, cells))), None)
+
+
+@cache
+def _spellings(mark: str, key: bool) -> list[tuple[str, Number]]:
+    """Each reading under one decimal mark, with the pattern of its cells. The plainest come first."""
+    bare, grouped = "(?:0|[1-9][0-9]*)", _grouped(mark)
+    if key:
+        wholes = [f"-?{digits}(?:[{mark}]0+)?" for digits in (bare, grouped)]
+        return [(pattern, Number(True, mark, pattern)) for pattern in wholes]
+    found = []
+    for before, after in _UNITS:
+        for whole, digits in ((bare, "[0-9]+"), (grouped, grouped)):
+            if "%" not in after:
+                found.append((pattern := _signed(before + whole + after), Number(True, mark, pattern)))
+            if mark == "." and not (before or after) and whole == bare:
+                found.append((f"[-+]?{_fraction(mark, digits)}", PLAIN_FLOAT))
+            found.append((pattern := _signed(before + _fraction(mark, digits) + after), Number(False, mark, pattern)))
+    return found
+
+
+@cache
+def _any_number(mark: str) -> re.Pattern[str]:
+    before, after = ("|".join(sides) for sides in zip(*_UNITS, strict=True))
+    return re.compile(_signed(f"(?:{before}){_fraction(mark, f'(?:[0-9]+|{_grouped(mark)})')}(?:{after})"))
 
 
 def _groupers(mark: str) -> str:
     return _SPACERS + ("," if mark == "." else ".")
 
 
-def _whole(mark: str) -> str:
-    """Bare, in threes, or in the Indian twos and a three."""
-    gap = f"[{_groupers(mark)}]"
-    indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
-    return f"(?:0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+{indian})"
+def _grouped(mark: str) -> str:
+    """In threes, or in the Indian twos and a three. Much of Europe leaves four digits bare."""
+    other = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else "[1-9][0-9]{3}"
+    return f"(?:0|[1-9][0-9]{{0,2}}(?:[{_groupers(mark)}][0-9]{{3}})*|{other})"
 
 
-def _fraction(mark: str, whole: str, sign: str) -> str:
-    return f"{sign}?(?:(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))"
+def _fraction(mark: str, digits: str) -> str:
+    return f"(?:(?:{digits}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))"
 
 
-@cache
-def _any_number(mark: str) -> str:
-    return _fraction(mark, f"(?:[0-9]+|{_whole(mark)})", "[-+\u2212]")
-
-
-def _all_match(pattern: str, cells: Collection[str]) -> bool:
-    return all(map(re.compile(pattern).fullmatch, cells))
+def _signed(amount: str) -> str:
+    """Ledgers write a negative amount in brackets, or with the sign last."""
+    return rf"{_SIGN}{amount}|\({amount}\)|{amount}-"

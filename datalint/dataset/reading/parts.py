@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,25 +10,36 @@ from datalint import prose
 from datalint.dataset.reading.failures import refusal
 from datalint.findings import Span
 
+ADDRESS = "\0address"
+"""The column in which a scan says which file each row came from."""
+Scan = Callable[[list[str], Collection[int]], pl.LazyFrame]
+"""Reads these files at once, with ADDRESS last. Text at these places may be read straight as floats, for speed."""
+
 
 class Part(NamedTuple):
     file: str
     names: tuple[str | None, ...]
-    """The user's name for each column of `frame`; None where the header is blank."""
-    frame: pl.LazyFrame
-    text: Literal["cells", "json", "typed"] = "typed"
-    """What a string may stand for: anything, a time, or only itself."""
+    """The user's name for each column; None where the header is blank."""
+    layout: object
+    """Equal for parts with equal names that one scan can read."""
+    scan: Scan
+    address: str = ""
+    is_cells: bool = False
+    """Whether a string may stand for a number, a time or a null. Such strings have no padding."""
     size: float = 0
     """About how many bytes it takes, if it is text that has yet to be parsed."""
     decimal: str | None = "."
     """None where the first lines do not tell."""
     head: Sequence[Sequence[str]] = ()
-    """The first rows, where they have been read already."""
-    with_floats: Callable[[Collection[int]], pl.LazyFrame] | None = None
-    """`frame` with the columns at these places read straight as floats, which is faster than by way of text."""
+    """The first rows of a CSV file."""
     refuse_ragged: Callable[[], None] | None = None
     """Looks for a row with too few or too many cells, at the cost of a pass."""
     partitions: tuple[tuple[str, str | None], ...] = ()
+
+
+def loaded_part(file: str, names: Sequence[str | None], frame: pl.LazyFrame) -> Part:
+    """Rows that are at hand already."""
+    return Part(file, tuple(names), object(), lambda *_: frame.with_columns(pl.lit("").alias(ADDRESS)))
 
 
 def refuse_repeats(names: Sequence[str | None], file: str, span: Span | None) -> None:
@@ -36,8 +47,12 @@ def refuse_repeats(names: Sequence[str | None], file: str, span: Span | None) ->
         raise refusal(f"the header of {file} repeats {prose.named(repeated)}; give each column its own name", span)
 
 
-def without_blank_rows(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """A line of spaces lands in the first column."""
-    (first, dtype), *others = frame.collect_schema().items()
-    filled = pl.col(first).str.strip_chars() != "" if dtype == pl.String else pl.col(first).is_not_null()
-    return frame.filter(pl.any_horizontal(filled, *(pl.col(name).is_not_null() for name, _ in others)))
+def unpadded(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Without the spaces around cells, and without blank rows."""
+    schema = frame.collect_schema()
+    texts = [
+        pl.nth(place) for place, (name, dtype) in enumerate(schema.items()) if dtype == pl.String and name != ADDRESS
+    ]
+    others = [pl.nth(place) for place, dtype in enumerate(schema.dtypes()) if dtype != pl.String]
+    filled = pl.any_horizontal(*(text != "" for text in texts), *(other.is_not_null() for other in others))
+    return frame.with_columns(text.str.strip_chars() for text in texts).filter(filled)

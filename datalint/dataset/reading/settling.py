@@ -42,8 +42,7 @@ class Trial:
 
     @property
     def looks_like_floats(self) -> bool:
-        unpadded = all(cell == cell.rstrip() for cell in self.sample)
-        return unpadded and self.column.role is None and self.next_rivals() == [PLAIN_FLOAT]
+        return self.column.role is None and self.next_rivals() == [PLAIN_FLOAT]
 
 
 def settled(
@@ -73,7 +72,7 @@ def settled(
 
 
 def _parsed(source: str, trial: Trial, reading: Reading) -> pl.Expr:
-    text = pl.col(source).str.strip_chars()
+    text = pl.col(source) if trial.column.is_cells else pl.col(source).str.strip_chars()
     # A stated null such as -999 or 1900-01-01 would parse.
     return reading.parsed(
         text if trial.column.data.null_values is None else pl.when(~text.is_in(trial.column.blanks)).then(text)

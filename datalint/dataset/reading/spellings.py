@@ -12,6 +12,7 @@ from datalint.spec.data import ANY_COLUMN, Data
 USUAL_NULLS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "Null", "None", "NaN", "nan", "NaT", "\\N")
 PLACEHOLDERS = ("-", "--", "\u2013", "\u2014", "?", ".", "na", "n.a.", "N.A.", "none", "NONE", "nil", "(null)")
 """Null among numbers, times or truths. Among words, each may be a word."""
+SPREADSHEET_ERRORS = ("#DIV/0!", "#NUM!", "#NULL!", "#REF!", "#VALUE!", "#NAME?")
 
 
 class Truth(NamedTuple):
@@ -40,11 +41,10 @@ class Loose(NamedTuple):
     @property
     def blanks(self) -> tuple[str, ...]:
         """The cells that are null if the column is not text."""
-        return (*nulls_of(self.data), *(PLACEHOLDERS if self.data.null_values is None else ()))
+        return (*nulls_of(self.data), *(PLACEHOLDERS + SPREADSHEET_ERRORS if self.data.null_values is None else ()))
 
     def as_text(self, text: pl.Expr) -> pl.Expr:
-        bare = text.str.strip_chars()
-        return pl.when(~bare.is_in(nulls_of(self.data))).then(bare) if self.is_cells else text
+        return pl.when(~text.is_in(nulls_of(self.data))).then(text) if self.is_cells else text
 
     def readings(self, sample: Collection[str]) -> Iterator[Sequence[Reading]]:
         """Lists of rival readings, best first."""

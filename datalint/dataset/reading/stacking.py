@@ -59,8 +59,8 @@ def _table(origins: Sequence[Origin], wanted: Wanted, scratch: Scratch) -> Table
         fields = {name: field for name, field in fields.items() if name not in unnamed or types[field] != pl.Null}
         types = {field: _stand_in(name, types, fields, wanted) for name, field in fields.items()}
         frame = pl.concat(_matched(frames[b], schemas[b], types, b, index) for b, index in blocks.items())
-        is_parsed = all(block.first.text != "typed" for block in blocks) and size <= MOST_BYTES_IN_MEMORY
-        if is_parsed or frame.select(pl.len()).collect().item() * len(fields) <= MOST_CELLS_COLLECTED:
+        is_parsed = all(block.first.is_cells for block in blocks) and size <= MOST_BYTES_IN_MEMORY
+        if is_parsed or sum(block.height for block in blocks) * len(fields) <= MOST_CELLS_COLLECTED:
             frame = frame.collect().lazy()
     absent = tuple(
         frozenset(fields).difference(*(block.names.values() for block in blocks if blocks[block] == index))
@@ -81,7 +81,7 @@ def _parts(origin: Origin, wanted: Wanted, scratch: Scratch) -> list[Part]:
 
 
 def _layout(part: Part) -> object:
-    return part.names, part.frame.collect_schema().dtypes(), part.decimal, [name for name, _ in part.partitions]
+    return part.names, part.layout, part.decimal, [name for name, _ in part.partitions]
 
 
 def _names(part: Part) -> list[str]:
@@ -111,7 +111,7 @@ def _typed(blocks: Sequence[Block], size: float) -> dict[Block, pl.LazyFrame]:
             columns[block] = values(block)
         for field in texts.intersection(block.trials):
             columns[block][field] = block.trials[field].column.as_text(pl.col(field)).alias(field)
-    return {block: block.rows.select(*columns[block].values(), ROW) for block in blocks}
+    return {block: block.rows.select(*columns[block].values(), block.row_numbers()) for block in blocks}
 
 
 def _shared(name: str, field: str, schemas: Mapping[Block, pl.Schema], wanted: Wanted, zone: str | None) -> pl.DataType:

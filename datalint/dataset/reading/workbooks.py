@@ -8,7 +8,7 @@ from datalint import prose
 from datalint.dataset.reading.dialect import HEAD_LINES, decimal_of, header_place
 from datalint.dataset.reading.failures import refusal
 from datalint.dataset.reading.locations import File
-from datalint.dataset.reading.parts import Part, refuse_repeats, without_blank_rows
+from datalint.dataset.reading.parts import Part, loaded_part, refuse_repeats, unpadded
 from datalint.dataset.table import Origin
 
 
@@ -44,9 +44,8 @@ def workbook_part(file: File, origin: Origin, names: Collection[str]) -> Part:
         cells = cells.with_columns(
             pl.nth(place).str.replace(".", ",", literal=True) for place, c in enumerate(body) if c.dtype.is_float()
         )
-    return Part(
-        file.name, tuple(name or None for name in header), without_blank_rows(cells.lazy()), "cells", 0, decimal
-    )
+    part = loaded_part(file.name, [name or None for name in header], unpadded(cells.lazy()))
+    return part._replace(is_cells=True, decimal=decimal)
 
 
 def _only_sheet(headers: dict[str, list[str]], names: Collection[str], file: File, origin: Origin) -> str:

@@ -1,0 +1,94 @@
+"""Folders, globs and partitions."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from reading import orders
+from reading.orders import FINDINGS, check, found
+
+from datalint.dataset import reading
+from datalint.dataset.table import ROW, Origin, Wanted
+from datalint.spec.data import Data
+
+ROWS = orders.table()
+
+
+def example(result, rule):
+    first = next(finding for finding in result.findings if finding["rule"] == rule)["examples"][0]
+    return first["file"], first["row"]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+@pytest.mark.parametrize("place", ["lake", "lake/", "lake/*/*.{}", "lake/**/part-?.{}", "lake/set=*"])
+def test_partitions_become_columns(project, place, ending):
+    rows = ROWS.drop("set")
+    for name, part in {"train/part-0": rows[:100], "test/part-0": rows[:0], "test/part-1": rows[100:]}.items():
+        project.write(f"lake/set={name}.{ending}", part)
+    for clutter in ("_SUCCESS", "README.md", "set=test/.part-0.csv.crc", f"_temporary/part-0.{ending}", "notes.txt"):
+        project.write(f"lake/{clutter}", "clutter")
+    result = check(project, place.format(ending))
+    assert found(result) == FINDINGS
+    assert example(result, "entity-overlap") == (f"lake/set=test/part-1.{ending}", 1)
+
+
+def test_partitions_are_typed(project):
+    ROWS.write_parquet("lake", partition_by=["updated_on", "city"])
+    assert found(check(project, "lake")) == FINDINGS
+
+
+def test_folders_above_a_set_are_no_columns(project):
+    for name, rows in zip(("train", "test"), orders.halves(), strict=True):
+        project.write(f"lake/side={name}/0.parquet", rows)
+    assert found(orders.check_sets(project, "lake/side=train", "lake/side=test")) == FINDINGS
+
+
+def test_files_of_a_folder_may_differ(project):
+    project.write("parts/2.csv", ROWS[:5].write_csv(separator=";", decimal_comma=True, datetime_format="%d/%m/%Y %R"))
+    project.write("parts/10.csv", ROWS[5:].select(reversed(ROWS.columns)).write_csv(datetime_format="%d/%m/%Y %R"))
+    result = check(project, "parts")
+    assert found(result) == FINDINGS
+    assert example(result, "post-outcome-feature") == ("parts/10.csv", 6)
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_a_literal_name_beats_a_glob(project, ending):
+    project.write(f"t[1].{ending}", ROWS)
+    project.write(f"t1.{ending}", ROWS[50:])
+    assert found(check(project, f"t[1].{ending}")) == FINDINGS
+
+
+def test_the_data_root_is_no_pattern(project):
+    project.write("run[1]/a.csv", ROWS)
+    project.write("run1/a.csv", ROWS[50:])
+    assert found(check(project, "*.csv", "--data-root", "run[1]")) == FINDINGS
+
+
+def test_a_large_table_is_read_by_column(project, monkeypatch):
+    monkeypatch.setattr("datalint.dataset.reading.stacking.MOST_CELLS_COLLECTED", 0)
+    project.write("a.parquet", ROWS.cast({"scored_at": pl.String}))
+    table = reading.read([Origin(Data(path="a.parquet"))], Wanted(times=frozenset({"scored_at"})))
+    query = table.frame.select(table.col("amount"), table.col("scored_at"), ROW).to_native()
+    assert "PROJECT 1/" in query.explain()
+    assert query.collect().rows() == [(*row, n) for n, row in enumerate(ROWS.select("amount", "scored_at").rows())]
+
+
+@pytest.mark.parametrize(
+    ("place", "file", "used"),
+    [
+        ("a.csv", "specs/a.csv", True),
+        ("a.csv", "a.csv", False),
+        ("../data/a.csv", "data/a.csv", True),
+        ("t[1].csv", "specs/t[1].csv", True),
+        ("lake", "specs/lake/day=1/0.parquet", True),
+        ("lake", "specs/lake/_SUCCESS", False),
+        ("lake", "specs/lake/README.md", False),
+        ("lake", "specs/lakes/0.parquet", False),
+        ("*.csv", "specs/gone.csv", True),
+        ("*.csv", "specs/deeper/gone.csv", False),
+        ("../**/p-*.csv", "data/x/p-1.csv", True),
+        ("s3://bucket/a.csv", "specs/a.csv", False),
+    ],
+)
+def test_which_files_an_origin_uses_though_none_exists(project, place, file, used):
+    assert reading.uses(Origin(Data(path=place), Path("specs")), Path(file)) is used
