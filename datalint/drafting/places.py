@@ -27,7 +27,7 @@ def with_paths(settings: dict[str, Any], move: Callable[[str], str]) -> dict[str
 
 def seen_from(folder: Path, path: str) -> str:
     """`path` relative to `folder`. An absolute one stays so, unless it lies under that folder or the current one."""
-    typed, start = Path(path).expanduser(), folder.resolve()
+    typed, start = Path(path), folder.resolve()
     if typed.is_absolute() and not any(typed.is_relative_to(near) for near in (start, Path.cwd())):
         return typed.as_posix()
     # After a link, `..` leads out of the link's target.

@@ -12,6 +12,7 @@ passes:
   - lag(amount) over (W) - lag(amount, 2) over (W)
   - scored_at - lag(scored_at) over (W)
   - sum(amount) over (W)
+  - count(distinct region) over (W)
   - sum(amount::int) over (order by scored_at)
   - count(*) over (order by scored_at)
   - row_number() over (W)
@@ -30,6 +31,8 @@ passes:
 unknown:
   - snapshot_id % 7
   - "1"
+  - row_number() over ()
+  - sum(amount) over (W range between interval 1 day preceding and interval 7 day preceding)
   - select s.*, sum(n.amount) over (order by s.scored_at) as x from s join s n on n.customer_id = s.customer_id and n.scored_at = s.scored_at + interval 30 day
   - select s.*, sum(n.churned) over (order by s.scored_at) as x from s join s n on n.customer_id = s.customer_id and n.scored_at = s.scored_at - interval 30 day
   - count(*) over (partition by snapshot_id % 7 order by scored_at)

@@ -105,6 +105,17 @@ def test_a_model_that_cannot_be_followed_is_left_unknown(shop, change, warning):
     assert yaml.safe_load(result.out)["columns"]["region_rate"] == {"available_at": "unknown"}
 
 
+def test_inputs_that_the_data_lacks_are_not_missing_columns(shop):
+    by_region = "over (partition by region)"
+    shop.recompile(
+        f"select *, (sum(churned) {by_region} + 1) / (count(*) {by_region} + 2) as region_rate,"
+        " sum(amount * snapshot_id) over (order by scored_at) as smoothed from stg_snapshots"
+    )
+    found = errors(shop.check("shop/features.parquet"))
+    assert found["region_rate"] == "global-target-statistic"
+    assert "missing-column" not in found.values()
+
+
 def test_an_incremental_model_may_read_itself(shop):
     shop.recompile(
         "select *, lead(amount) over (order by scored_at) as x from stg_snapshots"

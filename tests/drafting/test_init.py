@@ -98,6 +98,14 @@ def test_a_panel_gives_its_key_and_its_numeric_axis(project):
     assert (spec["prediction_point"], spec["entities"]) == ({"column": "week", "unit": "1w"}, [{"keys": "where"}])
 
 
+def test_a_suspect_comes_first_with_its_evidence_and_outside_its_family(project, churn):
+    text = drafted(project, churn.with_columns(web_flag=pl.col("churned") * 3.5))
+    assert re.search(r"columns:\n  # SUSPECT \(target-proxy\): .*\n(  #.*\n)*  web_flag:", text), text
+    spec = yaml.safe_load(text)
+    spec["columns"]["web_*"]["available_at"] = "before"
+    assert undated(project.check(spec, None, "--select", "unknown-availability")) >= {"web_flag"}
+
+
 def test_a_proposed_cut_leaves_the_maturation_as_a_gap(project, churn):
     spec = confirmed(drafted(project, churn.drop("part"), "--time", "scored_at", "--maturation", "30d"))
     sets = spec["split"]["sets"]

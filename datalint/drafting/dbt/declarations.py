@@ -142,8 +142,7 @@ class Declarations:
             read.is_proof |= self.spec.label in made_from
             read.note = read.note or ("It is computed from the label." if self.spec.label in made_from else "")
         rest = [values.core(one) for one in hidden if one is not alone and one not in named]
-        with_outcome = any(self.spec.structural.get(one, ("",))[0] == "label" for one in made_from)
-        read.is_open |= bool(rest) or with_outcome or not read.keys
+        read.is_open |= bool(rest) or not read.keys
         read.note = " ".join(filter(None, (read.note, *self._remarks(value, rest))))
         return read
 

@@ -81,6 +81,7 @@ def _call(node: Syntax, evaluate: Evaluate, ordering: Sequence[Syntax] = ()) -> 
         branches, otherwise = choice.args.get("ifs") or [choice], choice.args.get("default") or choice.args.get("false")
         ignored = otherwise is None or isinstance(otherwise, exp.Null) or whole_number(otherwise) == 0
         tests += [branches[0].this] if len(branches) == 1 and ignored else []
+    arguments = [inner for one in arguments for inner in (one.expressions if isinstance(one, exp.Distinct) else [one])]
     read = [value for value in map(evaluate, arguments) if values.leaves(value)]
     reads = values.computed("arguments", read) if len(read) > 1 else next(iter(read), None)
     return _Call(node, reads, [test for one in tests for test in conditions(one, evaluate)])
@@ -100,6 +101,8 @@ def window(node: Syntax, named: Mapping[str, Syntax], rows: Rows) -> Value:
     edges = (-inf, inf) if ranks_all else _edges(call.node, node.this, clause("spec"), ordered=bool(order))
     if edges is None:
         return Opaque("has a window whose extent is not a constant")
+    if isinstance(call.node, exp.RowNumber) and not order:
+        return Opaque("numbers rows in no stated order")
     frame = None
     if edges != (-inf, inf) or isinstance(call.node, exp.Lead | exp.Lag):
         if not order:
@@ -110,6 +113,8 @@ def window(node: Syntax, named: Mapping[str, Syntax], rows: Rows) -> Value:
         first, last = (-edges[1], -edges[0]) if descending else edges
         excluded = clause("spec") and clause("spec").text("exclude").upper() in ("CURRENT ROW", "GROUP")
         frame = _frame(clock, first, last, own_row=not excluded)
+        if frame.runs_backwards:
+            return Opaque("has a window that ends before it starts")
     statistic = call.statistic("window", rows.table, keys, frame, (*rows.chosen_by(call.reads), *call.tests))
     default = call.node.args.get("default")
     return values.computed("default", [statistic, rows.evaluate(default)]) if default else statistic
@@ -215,6 +220,5 @@ def _bounded(bounds: Sequence[_Link]) -> Frame | None:
         return None
     start, has_start = max(limits[False], key=lambda limit: (limit[0].longest, not limit[1]), default=(None, True))
     end, has_end = min(limits[True], key=lambda limit: (limit[0].longest, limit[1]), default=(None, False))
-    if start is not None and end is not None and end.minus(start).longest < 0:
-        return None
-    return Frame(*pairs.pop(), start, end, _CLOSED[has_start, has_end])
+    frame = Frame(*pairs.pop(), start, end, _CLOSED[has_start, has_end])
+    return None if frame.runs_backwards else frame

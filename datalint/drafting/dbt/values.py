@@ -50,6 +50,10 @@ class Frame(NamedTuple):
         return self.end is None or self.end.longest > 0
 
     @property
+    def runs_backwards(self) -> bool:
+        return self.start is not None and self.end is not None and self.end.minus(self.start).longest < 0
+
+    @property
     def has_own_row(self) -> bool:
         return self.end == ZERO and self.closed in ("right", "both")
 
