@@ -4,9 +4,31 @@ severity: error
 evidence: [spec, data]
 rank: 40
 hidden_by: [future-window]
+thresholds:
+  significance:
+    value: 0.0001
+    why: >-
+      The most chance that an honest feature follows the noise in its groups' labels as closely. It leaves room for the
+      many columns, keys and recipes that are tried.
+  proof:
+    value: 0.000001
+    why: An error needs this of the groups alone that the training rows do not explain. One unrounded group gives it.
 meaning: |
   A statistic of the label, such as a target encoding, is fitted on all rows; or on all of train while several folds are
   held out in turn. An aggregate with neither a window nor `fitted_on` counts as fitted on all rows.
+
+  Whatever is declared, each numeric feature is also recomputed two ways: from all rows' labels, and from the training
+  rows'. The recipes are the mean, median and sum of the label or of one class, by one key or two; plain, smoothed or
+  leave-one-out; as a rate, a percentage, log-odds or weight of evidence; rounded, rescaled, ranked or thresholded. A
+  dropped key is made up for by the feature's own values. Where both ways give the stored values, there is no finding.
+
+  | The values | Severity |
+  |---|---|
+  | equal the recipe on every held-out row, by a key that is present | error |
+  | follow it in another form, or the key was dropped, or the split is only planned | warning |
+  | were fitted on train and validation, and test is scored | info |
+
+  With no split, only leave-one-out encodings are reported: within a group, they give each row's own label away.
 why: |
   Each held-out row's own label goes into its feature. In a group of five rows, a fifth of the value is the answer.
 fix: |

@@ -4,8 +4,30 @@ severity: error
 evidence: [spec, data]
 rank: 50
 hidden_by: [global-target-statistic]
+thresholds:
+  significance:
+    value: 0.05
+    why: >-
+      The most chance that a spike which is no filler lies as near to the statistic. It can be this high because the
+      value must also stand out from its neighbours, and differ from what the training rows give.
+  least_interpolated:
+    value: 4
+    why: How many of a class's probed rows must lie between two others. A real table may hold one or two blends.
 meaning: |
   A step under `preprocessing`, or a column that is no statistic of the label, is fitted on all rows.
+
+  Whatever is declared, these traces in the values are warnings:
+
+  | Step | Trace |
+  |---|---|
+  | Filling | Gaps hold the mean or median of all rows, overall or by one key or two, rounded or not. |
+  | Filling | A column of whole numbers holds one fraction that is neither the training mean nor the training median. |
+  | Filling by class | Held-out gaps hold a mean or median of the row's own class, whichever rows it came from. |
+  | Scaling | A standard, min-max or robust scale is exact over all rows, and not over the training rows. |
+  | Oversampling | Rows lie exactly between two others, as SMOTE makes them, and the split parts the three. |
+
+  A step may be fitted on every set before the last labelled one. Where those rows give the same values as all rows do,
+  as they often do for a median or a range, there is no finding.
 why: |
   An imputer or a scaler passes the held-out rows' distribution into training. Selection and resampling pass far more:
   either can make noise look predictive.

@@ -1,0 +1,112 @@
+"""Held-out rows that repeat training rows and their labels, but for small changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from datalint import prose
+from datalint.checks.context import Context, Outcomes
+from datalint.checks.sampled import at_hand, sampled
+from datalint.checks.undeclared.near_duplicates.blocking import candidate_pairs
+from datalint.checks.undeclared.near_duplicates.comparing import cells, compared, is_amount
+from datalint.checks.undeclared.preprocessing_before_split.interpolating import SUBJECT
+from datalint.dataset.rows import MOST_EXAMPLES
+from datalint.dataset.table import ROW
+from datalint.screens.likeness import Copies, Trait, copies
+from datalint.screens.precision import Places, spaced
+
+NEEDS = ("label", "sides")
+PLANNING_ROWS = 4_000
+MOST_CELLS = 6_000_000
+
+
+class _Found(NamedTuple):
+    """The pairs of `copies` are ROWs, and its traits are places in `names`."""
+
+    copies: Copies
+    names: list[str]
+
+
+def check(context: Context) -> Outcomes:
+    data = context.data
+    # Of all preprocessing, only interpolation makes rows alike.
+    if any(found.rule != "preprocessing-before-split" or found.subject == SUBJECT for found in context.hidden):
+        return
+    found = _search(context)
+    if isinstance(found, str):
+        yield context.skip(found)
+    if not isinstance(found, _Found):
+        return
+    (twins, expected, jitter, changed), names = found
+    rows = np.unique(twins[:, 0]).tolist()
+    changes = [f"differences of at most {jitter:.1%} of a column's spread"] if jitter else []
+    changes += [f"one field, {prose.named((names[place] for place in changed), 3, 'or')}"] if changed else []
+    chance = f"about {expected:,.0f}" if expected >= 1.5 else "hardly any"
+    yield context.finding(
+        f"at least {prose.counted(len(rows), 'held-out row repeats', 'held-out rows repeat')} an earlier set's row "
+        f"and its label in {prose.counted(len(names), 'feature')}, "
+        f"but for {prose.listed(changes) or 'case, spacing or last digits'}; chance would give {chance}",
+        cost="the model is scored on rows that it has all but seen",
+        help=f"ask {context.spec.model.owner or 'whoever owns the data'} whether a record can be entered twice, or was "
+        "augmented; if so, keep its versions on one side of the split",
+        marks=[context.mark("split", note="parts the copies")],
+        rows=len(rows),
+        examples=data.examples(rows[:MOST_EXAMPLES], show=names),
+    )
+
+
+def pairs(context: Context) -> pl.DataFrame:
+    """The ROW of each `held_out` row that was found, and of the `earlier` row that it repeats."""
+    found = _search(context)
+    rows = found.copies.pairs if isinstance(found, _Found) else np.empty((0, 2), dtype=np.int64)
+    return pl.DataFrame({"held_out": rows[:, 0], "earlier": rows[:, 1]})
+
+
+def _search(context: Context) -> _Found | str | None:
+    """Text says why there was no search."""
+    data, least = context.data, context.threshold("least_rows")
+    assert data.label is not None
+    if not any(boundary.held_out.labelled for boundary in data.boundaries):
+        return "no held-out row has a label to compare"
+    if not (names := compared(data, context.features)):
+        return "no feature is left to compare once row ids and constants are set aside"
+    columns, sample = [*names, data.label], sampled(data).rows
+    sample = sample[spaced(sample.height, PLANNING_ROWS)]
+    with np.errstate(all="ignore"):
+        traits = [Trait(c, is_amount(data, n)) for n, c in zip(columns, cells(data, sample, columns), strict=True)]
+        candidates = candidate_pairs(data, names, traits[:-1], least / 2)
+        if len(candidates) < least:
+            return None
+        rows, places = _fetched(context, candidates, columns)
+        all_pairs = sum(boundary.earlier.rows * boundary.held_out.rows for boundary in data.boundaries)
+        margin, level = context.threshold("margin"), context.threshold("significance")
+        found = copies(traits, cells(data, rows, columns), places, all_pairs, margin, level)
+    if found is None or len(np.unique(found.pairs[:, 0])) < least:
+        return None
+    return _Found(found._replace(pairs=rows[ROW].to_numpy()[found.pairs]), names)
+
+
+def _fetched(context: Context, candidates: Places, columns: list[str]) -> tuple[pl.DataFrame, Places]:
+    """The candidates' rows, and the pairs of places among them that are neither equal nor one known entity."""
+    data = at_hand(context.data)
+    known = [e.keys for e in context.spec.model.entities if e.scoring == "known" and e.keys in data.keys]
+    if not sampled(context.data).is_whole:
+        candidates = candidates[spaced(len(candidates), MOST_CELLS // len(columns) // 2)]
+    wanted = data.adapter.lift(pl.DataFrame({ROW: np.unique(candidates)}))
+    fields = dict.fromkeys(data.fields([*columns, *(key for keys in known for key in keys)]))
+    rows = data.collect(data.frame.select(ROW, *fields).join(wanted, on=ROW, how="semi")).sort(ROW)
+    places = np.searchsorted(rows[ROW].to_numpy(), candidates)
+
+    def same(names: list[str] | tuple[str, ...]) -> np.ndarray:
+        codes = rows.select(data.fields(names)).hash_rows().to_numpy()
+        return np.asarray(codes[places[:, 0]] == codes[places[:, 1]])
+
+    def filled(names: list[str] | tuple[str, ...]) -> np.ndarray:
+        whole = rows.select(pl.all_horizontal(pl.col(data.fields(names)).is_not_null())).to_series().to_numpy()
+        return np.asarray(whole[places].all(axis=1))
+
+    exempt = same(columns) | ~filled(columns[-1:])
+    for keys in known:
+        exempt |= same(keys) & filled(keys)
+    return rows, places[~exempt]

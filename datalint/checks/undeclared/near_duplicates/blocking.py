@@ -1,0 +1,82 @@
+"""Pairs of rows that the split parts and that share a block. Copies are among them, however large the table."""
+
+import math
+from collections.abc import Sequence
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from datalint.checks.sampled import at_hand, sampled
+from datalint.checks.undeclared.near_duplicates.comparing import folded
+from datalint.dataset.rows import Dataset
+from datalint.dataset.table import ROW
+from datalint.screens.blocks import WIDTHS, Bins, Planner, pairs_within
+from datalint.screens.likeness import Trait
+from datalint.screens.precision import Places
+
+CHANCE_PAIRS = 20_000
+"""What each way of blocking should give. They show how often rows agree by chance in the columns that it leaves out."""
+MOST_PAIRS = 100_000
+CROWD = 40
+"""A larger block is a common pattern, such as an all-blank record, whose pairs would drown the rest."""
+GOLDEN = 0.618
+
+
+def candidate_pairs(data: Dataset, names: Sequence[str], traits: Sequence[Trait], least: float) -> Places:
+    """The ROW of a held-out row and of an earlier one. There are none where a cheap first pass finds under `least`."""
+    planner, order = Planner(traits), range(len(traits))
+    among_all = math.log(data.rows**2 / 2)
+    if not sampled(data).is_whole:
+        # Blocks this fine hold no two rows of a clean table. A copy that differs in one field shares one of the two.
+        numbers = [place for place in order if traits[place].is_amount]
+        halves = [planner.plan(numbers[start::2], among_all - 1, WIDTHS[1:2], GOLDEN) for start in range(2)]
+        if all(information >= among_all - 1 for _, information in halves):
+            first = _sharing(data, names, [bins for bins, _ in halves])
+            if len(first) < least:
+                return first[:0]
+    # Each way leaves out other columns, and draws the edges of its bins elsewhere.
+    orders = [[place for place in order if place % parts != out] for parts in (2, 3) for out in range(parts)]
+    needed = among_all - math.log(CHANCE_PAIRS)
+    plans = [
+        planner.plan(one, needed, WIDTHS, GOLDEN * turn % 1)[0] for turn, one in enumerate([*orders, order, order], 1)
+    ]
+    return _sharing(data, names, [bins for bins in plans if bins])
+
+
+def _sharing(source: Dataset, names: Sequence[str], plans: Sequence[Sequence[Bins]]) -> Places:
+    data, fields = at_hand(source), source.fields(names)
+    used = sorted({bins.trait for plan in plans for bins in plan})
+    frame = folded(data, data.adapter, data.frame, [names[place] for place in used])
+    blocks = [f"block{number}" for number in range(len(plans))]
+    for block, plan in zip(blocks, plans, strict=True):
+        cut = {
+            f"{block}_{bins.trait}": bins.scaled(nw.col(fields[bins.trait])).floor()
+            if bins.width
+            else nw.col(fields[bins.trait])
+            for bins in plan
+        }
+        frame = data.adapter.with_draw(frame.with_columns(**cut), block, list(cut))
+    sides = [side.field for fold in data.folds for side in fold]
+    frame = data.adapter.keep(frame.select(ROW, *sides, *blocks))
+    found = [np.empty((0, 2), dtype=np.intp)]
+    for block in blocks:
+        if (shared := data.adapter.repeated(frame.select(ROW, *sides, block), [block])) is not None:
+            sized = shared.with_columns(size=nw.len().over(block)).filter(nw.col("size") <= CROWD)
+            sized = data.adapter.keep(sized)
+            pairs = (data.measure({0: (nw.col("size") - 1).sum()}, sized)[0] or 0) / 2
+            # A block is named by a draw, so this takes whole blocks at random.
+            rows = data.collect(sized.filter(nw.col(block) * pairs < MOST_PAIRS))
+            found.append(rows[ROW].to_numpy()[_parted(data, rows, pairs_within(rows[block].to_numpy()))])
+    return pl.DataFrame(np.concatenate(found), orient="row").unique().sort(pl.all()).to_numpy().reshape(-1, 2)
+
+
+def _parted(data: Dataset, rows: pl.DataFrame, pairs: Places) -> Places:
+    """The pairs that cross a boundary, held-out row first. Under cross-validation either row may be."""
+    both = np.concatenate([pairs, pairs[:, ::-1]])
+    crosses = np.zeros(len(both), dtype=bool)
+    for boundary in data.boundaries:
+        crosses |= (
+            rows[boundary.held_out.field].to_numpy()[both[:, 0]] & rows[boundary.earlier.field].to_numpy()[both[:, 1]]
+        )
+    return np.asarray(both[crosses])

@@ -1,0 +1,62 @@
+"""The columns in which rows are compared, without regard to case and spacing."""
+
+from collections.abc import Sequence
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from datalint.checks.sampled import finite, sampled
+from datalint.dataset.adapter import Adapter
+from datalint.dataset.polars_adapter import PolarsAdapter
+from datalint.dataset.row_ids import possible_row_ids
+from datalint.dataset.rows import Dataset
+from datalint.dataset.table import Frame
+from datalint.screens.precision import Floats
+
+MOST_COLUMNS = 100
+
+
+def is_amount(data: Dataset, name: str) -> bool:
+    dtype = data.table.dtype(name)
+    return dtype.is_numeric() or dtype in (nw.Date, nw.Datetime)
+
+
+def compared(data: Dataset, features: Sequence[str]) -> list[str]:
+    """Features that vary and name no row. Numbers come first, since text is slow to fold; then the finest."""
+    view, absent = sampled(data), frozenset().union(*data.table.absent)
+    names = [n for n in features if n not in absent and n != data.label and not data.table.dtype(n).is_nested()]
+    levels = {n: len(view.numbers[n].levels) if n in view.numbers else view.column(n).n_unique() for n in names}
+    ids = {
+        name
+        for name in possible_row_ids(data, [name for name in names if levels[name] == view.rows.height])
+        if is_amount(data, name) or not view.column(name).str.contains(" ").any()
+    }
+    varied = [name for name in names if levels[name] > 1 and name not in ids]
+    finest = sorted(varied, key=lambda name: -levels[name])[:MOST_COLUMNS]
+    return sorted(finest, key=lambda name: not is_amount(data, name))
+
+
+def folded(data: Dataset, adapter: Adapter, frame: Frame, names: Sequence[str]) -> Frame:
+    """With times and numbers as floats, and text in lower case without spaces."""
+    changes = {}
+    for name, field in zip(names, data.fields(names), strict=True):
+        dtype = data.table.dtype(name)
+        if dtype == nw.String:
+            changes[field] = nw.col(field).str.to_lowercase().str.replace_all(r"\s+", "")
+        elif dtype.is_numeric():
+            changes[field] = finite(data, name)
+        elif is_amount(data, name):
+            frame = adapter.with_instant(frame, field, field, None, ())
+            changes[field] = nw.col(field).cast(nw.Float64)
+    return frame.with_columns(**changes) if changes else frame
+
+
+def cells(data: Dataset, rows: pl.DataFrame, names: Sequence[str]) -> list[Floats]:
+    """Each column as floats. What is no amount becomes a number that names it."""
+    local = PolarsAdapter()
+    plain = local.collect(folded(data, local, local.lift(rows.select(data.fields(names))), names))
+    return [
+        (column if is_amount(data, name) else column.hash() // 2**12).to_numpy().astype(np.float64)
+        for name, column in zip(names, plain, strict=True)
+    ]

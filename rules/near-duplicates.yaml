@@ -1,0 +1,57 @@
+name: near-duplicates
+summary: Beyond chance, held-out rows repeat training rows and their labels but for small changes.
+severity: warning
+evidence: [data]
+rank: 160
+hidden_by: [preprocessing-before-split, entity-overlap, cross-split-duplicates]
+thresholds:
+  margin:
+    value: 10
+    why: Up to this many times the estimate, pairs are chance. Related columns agree more often than their odds say.
+  significance:
+    value: 0.001
+    why: How rare the count must be even with the margin.
+  least_rows:
+    value: 5
+    why: Most real tables hold a record or two that was entered twice, and so few do not move a score.
+meaning: |
+  A held-out row has an earlier set's row's label, and its features but for rounding, jitter of up to a fifth of a
+  column's spread, letter case, spacing, and at most one other field. Row ids are left out, and rows of one entity with
+  `scoring: known` are exempt. Of a wide table, the 100 columns with the most distinct values are compared.
+
+  Coarse or related columns make rows alike by chance. To estimate how many, the rule counts the pairs that differ in
+  one column more, and scales by that column's odds of agreeing. All rows are searched, by sorting them into blocks; a
+  copy can fall across the edge of a block, so `rows` is a lower bound.
+
+  Exact duplicates, shared entities and interpolated rows already explain such pairs, and hide this finding.
+why: |
+  A model recalls a row that it has all but seen, so every copy moves the held-out score towards the training score.
+fix: |
+  Find out how one record comes to be stored twice, and keep one version, or split by what the versions share. Augment
+  only the training rows.
+failing:
+  spec: |
+    version: 1
+    data: data.parquet
+    label: {column: sold}
+    split: {column: part}
+    columns:
+      "*": {available_at: before}
+  tables:
+    data.parquet: |
+      SELECT g1 AS area, g2 AS age, g3 AS distance, u1 < 0.3 AS sold, 'train' AS part FROM random WHERE n < 1500
+      UNION ALL
+      SELECT g1 + u2 / 1000 AS area, g2 AS age, g3 AS distance, u1 < 0.3 AS sold, 'test' AS part FROM random WHERE n >= 1400
+passing:
+  spec: |
+    version: 1
+    data: data.parquet
+    label: {column: sold}
+    split: {column: part}
+    columns:
+      "*": {available_at: before}
+  tables:
+    data.parquet: |
+      SELECT g1 AS area, g2 AS age, g3 AS distance, u1 < 0.3 AS sold, 'train' AS part FROM random WHERE n < 1500
+      UNION ALL
+      SELECT g1 + u2 / 1000 AS area, g2 AS age, g3 AS distance, u1 < 0.3 AS sold, 'test' AS part FROM random WHERE n >= 1500
