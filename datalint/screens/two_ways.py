@@ -162,6 +162,8 @@ def _ordered(way: Way, allowed: Sequence[Way], step: float) -> Match | None:
             telling = min((disorder(values) for other in allowed for _, values in plain(other)), default=len(level))
             distances = (margin / _spread(recipe, group))[_varied(group)]
             log_chance = sum(math.log(math.erfc(-z / math.sqrt(2)) / 2) for z in distances if z > 0)
+            # An honest feature is about as likely to misplace a group on either set of rows.
+            log_chance += max(log_chance, -telling * math.log(2))
             return Match("ordered", recipe, len(level), telling, log_chance) if telling >= LEAST_DISORDER else None
     return None
 
