@@ -1,13 +1,13 @@
 """What changed in the problem itself: prediction point, label, entities, data, sources and split."""
 
 import os
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
 from datalint import prose
 from datalint.checks.splits import is_after
+from datalint.credentials import without_credentials
 from datalint.review.changes import Change, Direction, looser_if, stated, waited
 from datalint.spec.data import Data
 from datalint.spec.durations import ZERO
@@ -168,7 +168,7 @@ def _data(data: Data | None, folder: str = ".") -> str | None:
         return None
     place = data.place or ""
     if "://" in place:
-        place = re.sub(r"(?<=://).*@|\?.*", "", place)  # a login or a signed query must not reach a log
+        place = without_credentials(place)
     elif data.path is not None:
         place = os.path.normpath(Path(folder, place))
     options = data.model_dump(exclude={"path", "table"}, exclude_defaults=True)
