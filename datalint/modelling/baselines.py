@@ -1,6 +1,7 @@
 """What can be scored with next to no model. Each baseline is a `Model`, and so is scored on the same folds."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -8,11 +9,36 @@ import polars as pl
 from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.modelling import metrics
 from datalint.modelling.encoding import level_means, parts_of
-from datalint.modelling.models import Predict, constant
+from datalint.modelling.models import Model, Predict, constant
 from datalint.modelling.sample import Sample
 from datalint.modelling.target import Array, Target
+from datalint.modelling.trials import Bench, Trial
 
 MOST_BINS = 64
+
+
+class Baseline(NamedTuple):
+    words: str
+    trial: Trial
+    column: str | None = None
+
+
+def baselines_for(honest: Trial, sample: Sample, clusters: Array, keys: Sequence[str]) -> dict[str, Baseline]:
+    """Those that apply, on the trial's features and folds. `keys` name the entity whose last label counts."""
+
+    def scored(model: Model) -> Trial:
+        return Bench(model, honest.target, honest.weights).run(honest.setup)
+
+    found = {"constant": Baseline(Constant.words, scored(Constant()))}
+    if honest.setup.features:
+        trial = scored(one := OneFeature(sample, clusters))
+        column = max(one.chosen, key=one.chosen.count)
+        found["one_feature"] = Baseline(f"`{column}` alone", trial, column)
+    if keys and T0 in sample.data.times.present:
+        last = LastValue(sample, keys)
+        if (last.sources[honest.held_out] >= 0).any():
+            found["last_value"] = Baseline(last.words, scored(last))
+    return found
 
 
 class Constant:

@@ -43,11 +43,6 @@ class Folds(NamedTuple):
     words: str
 
 
-def new_entities(spec: Spec, sample: Sample) -> list[tuple[str, ...]]:
-    """The keys of each entity that production meets as new."""
-    return [one.keys for one in spec.model.entities if one.scoring != "known" and one.keys in sample.data.keys]
-
-
 def given_folds(spec: Spec, sample: Sample, faults: Collection[str] = ()) -> Folds:
     """The split as the user has it. One that has to be drawn is sound, but for the rules named in `faults`."""
     data, split = sample.data, spec.model.split
@@ -56,7 +51,8 @@ def given_folds(spec: Spec, sample: Sample, faults: Collection[str] = ()) -> Fol
     if split and not split.is_made and not data.folds:
         folds, words = _planned(spec, sample, split)
         return Folds(folds, f"{words}, as planned")
-    apart = [] if "entity-overlap" in faults else new_entities(spec, sample)
+    new = [one.keys for one in spec.model.entities if one.scoring != "known" and one.keys in data.keys]
+    apart = [] if "entity-overlap" in faults else new
     why = "the held-out rows have no labels" if data.folds else "no split is made"
     if T0 in data.times.present and "split-not-in-time-order" not in faults:
         latest = matured(sample, _latest_quarter(sample))

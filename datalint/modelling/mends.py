@@ -4,19 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from datalint import prose, rulebook
-from datalint.dataset.row_ids import row_ids
-from datalint.dataset.rows import Dataset
 from datalint.dataset.times import LABEL_KNOWN, OBSERVED, T0
 from datalint.findings import Finding, Report
-from datalint.modelling.folds import Fold, matured, new_entities
+from datalint.modelling.folds import Fold, matured
+from datalint.modelling.kinship import DUPLICATES, ENTITY_OVERLAP, NEAR_DUPLICATES, Kinship
 from datalint.modelling.redrawing import Ties, in_time_order, kept_apart
 from datalint.modelling.sample import Sample
 from datalint.modelling.trials import Setup
-from datalint.spec.resolved import Spec
 
-ENTITY_OVERLAP, DUPLICATES = "entity-overlap", "cross-split-duplicates"
 IMMATURE = "immature-label"
-LEAKS_OF_MEMORY = {ENTITY_OVERLAP, DUPLICATES, "near-duplicates", "split-not-in-time-order"}
+LEAKS_OF_MEMORY = {ENTITY_OVERLAP, DUPLICATES, NEAR_DUPLICATES, "split-not-in-time-order"}
 """These pay off only for a model that can tell rows apart."""
 _ORDER = (IMMATURE, "split-not-in-time-order", "insufficient-gap", ENTITY_OVERLAP)
 """Mends that draw new folds come before those that only take rows out of them."""
@@ -36,22 +33,13 @@ def leaks_in(report: Report) -> list[Finding]:
     return [found for found in report.findings if found.severity != "info" and rulebook.rules()[found.rule].blames]
 
 
-def compared_for_copies(data: Dataset) -> list[str]:
-    """The features in which duplicates are equal."""
-    absent = frozenset().union(*data.table.absent)
-    features = [name for name in data.features if name not in absent and name != data.label]
-    ids = row_ids(data, features)
-    return [name for name in features if name not in ids]
-
-
 def mended(setup: Setup, mends: Iterable[Mend]) -> Setup:
     for mend in sorted(mends, key=lambda mend: (*_ORDER, mend.finding.rule).index(mend.finding.rule)):
         setup = mend.apply(setup) if mend.apply else setup
     return setup
 
 
-def mend_for(finding: Finding, spec: Spec, sample: Sample, copies: Sequence[str]) -> Mend:
-    """`copies` are the columns of `compared_for_copies`, where duplicates were found."""
+def mend_for(finding: Finding, sample: Sample, kinship: Kinship) -> Mend:
     data, rule, names = sample.data, finding.rule, finding.columns
     timed = T0 in data.times.present
 
@@ -62,12 +50,15 @@ def mend_for(finding: Finding, spec: Spec, sample: Sample, copies: Sequence[str]
         entities = Ties(sample.entities(names))
         return redrawing(f"split by {prose.named(names)}", lambda folds: kept_apart(sample, folds, entities))
     if rule == DUPLICATES:
-        known = [data.fields(keys) for keys in data.keys if timed and keys not in new_entities(spec, sample)]
-        twins = Ties(sample.equals(copies), known)
+        known = [data.fields(keys) for keys in data.keys if timed and keys not in kinship.new]
+        twins = Ties(sample.equals(kinship.copies), known)
         return redrawing("copies of held-out rows removed", lambda folds: kept_apart(sample, folds, twins))
+    if rule == NEAR_DUPLICATES:
+        families = Ties(sample.families())
+        return redrawing("near copies of held-out rows removed", lambda folds: kept_apart(sample, folds, families))
     if rule == "split-not-in-time-order" and timed:
         words = "rolling-origin folds" + " with the maturation gap" * (LABEL_KNOWN in data.times.present)
-        return redrawing(words, lambda folds: _by_time(spec, sample, folds))
+        return redrawing(words, lambda folds: _by_time(sample, kinship, folds))
     if rule == "insufficient-gap" and timed:
         return redrawing("trained on mature labels only", lambda folds: [matured(sample, fold) for fold in folds])
     if rule == IMMATURE:
@@ -81,14 +72,30 @@ def mend_for(finding: Finding, spec: Spec, sample: Sample, copies: Sequence[str]
     return Mend(finding, "it names no feature to drop, and the rows as they were before it are not in the data")
 
 
+def caveat(finding: Finding, sample: Sample, kinship: Kinship) -> str | None:
+    """Why the price of its mend may be lower or higher than the leak's."""
+    rule, names = finding.rule, finding.columns
+    if rule == ENTITY_OVERLAP and names != kinship.keys and not sample.is_whole:
+        return (
+            f"the sample keeps {prose.named(kinship.keys)} whole and not {prose.named(names)}, so it may be worth more"
+        )
+    if rule == DUPLICATES and any(not side.labelled for sides in sample.data.folds for side in sides):
+        return "copies in a set without labels cannot be scored, so it may be worth more"
+    if rule == NEAR_DUPLICATES:
+        return "only the pairs that were found are parted, so it may be worth more"
+    if rule == "preprocessing-before-split" and names:
+        return "refitted on the training rows instead of dropped, the columns would keep their honest part of this"
+    return None
+
+
 def without(setup: Setup, names: Sequence[str]) -> Setup:
     return setup._replace(features=tuple(name for name in setup.features if name not in names))
 
 
-def _by_time(spec: Spec, sample: Sample, folds: Sequence[Fold]) -> list[Fold]:
+def _by_time(sample: Sample, kinship: Kinship, folds: Sequence[Fold]) -> list[Fold]:
     """New entities that the split kept apart stay apart."""
     redrawn = in_time_order(sample, folds)
-    for entities in map(sample.entities, new_entities(spec, sample)):
+    for entities in map(sample.entities, kinship.new):
         if not any(fold.crossed_by(entities) for fold in folds):
             redrawn = kept_apart(sample, redrawn, Ties(entities))
     return redrawn

@@ -33,7 +33,7 @@ def _verdict(report: ProbeReport) -> Html:
     tone: parts.Tone = "bad" if report.errors else "doubt" if report.warnings else "good"
     headline = f"{METRIC_WORDS[report.metric]} {figure(report.as_given)} as given"
     if any(price.cost for price in report.prices):
-        headline += f", {figure(report.honest)} once mended"
+        headline += f", {figure(report.honest)} once mended{summary.unmended(report)}"
     elif not report.prices:
         headline += ", and no leak was found"
     return parts.verdict(tone, headline, tag("p", tag("b", "Next: "), sentence(f"{summary.next_step(report)}.")))

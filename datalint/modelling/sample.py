@@ -26,6 +26,8 @@ LARGEST_WHOLE = 1_000
 """A few entities with more rows than this would fill the sample, so their rows are drawn one by one."""
 RARE_ROWS = 1_000
 """A class, or a held-out side, is drawn more densely until it has this many rows."""
+FAMILY = "family"
+"""In `Sample.rows`, where families were given: the ROW that names the row's own, or null."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,10 @@ class Sample:
         """A number from 0 for each group of rows that agree in these columns, null equalling null."""
         return self._numbered(pl.col(ROW).min().over(self.data.fields(names)))
 
+    def families(self) -> Array:
+        """A number from 0 for each of the families that it was drawn with, and for each row in none."""
+        return self._numbered(pl.coalesce(FAMILY, ROW))
+
     def _numbered(self, leader: pl.Expr) -> Array:
         return self.rows.select(leader.rank("dense")).to_series().to_numpy().astype(np.int64) - 1
 
@@ -75,6 +81,7 @@ def draw_sample(
     *,
     keys: Sequence[str] = (),
     copies: Sequence[str] = (),
+    families: pl.DataFrame | None = None,
     kind: LabelKind | None = None,
     most_rows: int = MOST_ROWS,
     favour_rare: bool = False,
@@ -84,6 +91,7 @@ def draw_sample(
     Args:
         keys: The entity to keep whole.
         copies: Rows that are equal in these columns are drawn together.
+        families: The ROW and FAMILY of further rows to draw together.
         kind: In place of the kind that the labels suggest.
         favour_rare: Where rows are drawn singly, draw more of rare classes and of a small held-out side. Ranking
             metrics are indifferent to that; counts and rates are not.
@@ -102,15 +110,19 @@ def draw_sample(
         )
     share = min(max(MOST_CELLS // max(len(data.features), 1), LEAST_ROWS), most_rows) / labelled
     how: list[str] = []
+    if families is not None:
+        frame = frame.join(data.adapter.lift(families), on=ROW, how="left")
     if share < 1:
         bound = nw.lit(share)
-        if favour_rare and not (keys or copies):
+        if favour_rare and not (keys or copies) and families is None:
             classes = (kind or label_kind(samples(data).rows[label])) != "numeric"
             bound, how = _favouring_rare(data, frame, label if classes else None, share)
-        drawn = _with_draw(data, frame, keys, copies).filter(nw.col("draw") < bound).select(ROW)
-        frame = frame.join(data.adapter.keep(drawn), on=ROW, how="semi")
+        drawn = _with_draw(data, frame, keys, copies)
+        if families is not None:
+            drawn = _sharing_draw(drawn.with_columns(copy=nw.coalesce(FAMILY, ROW)))
+        frame = frame.join(data.adapter.keep(drawn.filter(nw.col("draw") < bound).select(ROW)), on=ROW, how="semi")
         how += [f"keeping each {prose.named(keys)} of up to {LARGEST_WHOLE:,} rows whole"] * bool(keys)
-        how += ["keeping copies together"] * bool(copies)
+        how += ["keeping copies together"] * bool(copies or families is not None)
     rows = data.collect(frame).sort(ROW)
     kind = kind or label_kind(rows[label])
     _refuse_unlearnable(data.label, rows[label], kind)
@@ -127,15 +139,17 @@ def _with_draw(data: Dataset, frame: Frame, keys: Sequence[str], copies: Sequenc
         frame = data.adapter.with_draw(frame, "entity_draw", fields).with_columns(size=nw.len().over(fields))
         alone = either([nw.col("size") > LARGEST_WHOLE, *(nw.col(field).is_null() for field in fields)])
         frame = frame.with_columns(draw=nw.when(alone).then(draw).otherwise(nw.col("entity_draw")))
-    if copies:
-        frame = (
-            data.adapter.with_draw(frame, "copy", data.fields(copies))
-            .with_columns(size=nw.len().over("copy"), original=nw.col(ROW).min().over("copy"))
-            .with_columns(shared=nw.when(nw.col(ROW) == nw.col("original")).then(draw))
-            .with_columns(shared=nw.col("shared").max().over("copy"))
-            .with_columns(draw=nw.when(nw.col("size") > LARGEST_WHOLE).then(draw).otherwise(nw.col("shared")))
-        )
-    return frame
+    return _sharing_draw(data.adapter.with_draw(frame, "copy", data.fields(copies))) if copies else frame
+
+
+def _sharing_draw(frame: Frame) -> Frame:
+    """Rows that agree in `copy` take the draw of the first of them, which so stays with its entity."""
+    return (
+        frame.with_columns(size=nw.len().over("copy"), original=nw.col(ROW).min().over("copy"))
+        .with_columns(shared=nw.when(nw.col(ROW) == nw.col("original")).then(nw.col("draw")))
+        .with_columns(shared=nw.col("shared").max().over("copy"))
+        .with_columns(draw=nw.when(nw.col("size") > LARGEST_WHOLE).then(nw.col("draw")).otherwise(nw.col("shared")))
+    )
 
 
 def _favouring_rare(data: Dataset, frame: Frame, label: str | None, share: float) -> tuple[nw.Expr, list[str]]:

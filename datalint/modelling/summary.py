@@ -17,7 +17,7 @@ def render(report: ProbeReport) -> str:
         "Baselines": _table([(words, figure(score), "") for words, score in baselines(report)]),
         "Scores": _table(
             [
-                (name.replace("_", " "), figure(one.value), f"({interval(one)})")
+                (name.replace("_", " "), figure(one.value), f"({interval(one)}){unmended(report) * (name == 'honest')}")
                 for name, one in report.estimates.items()
             ]
         ),
@@ -49,6 +49,12 @@ def unchecked(report: ProbeReport) -> list[str]:
     others = dict.fromkeys(skip.rule for skip in report.skipped if skip not in own)
     lines = [f"{skip.rule}: {skip.reason}" for skip in own]
     return [*lines, f"{prose.listed(others, 4)}: `datalint check` says why"] if others else lines
+
+
+def unmended(report: ProbeReport) -> str:
+    """What to add to the honest score where it still holds a leak."""
+    left = sum(price.cost is None for price in report.prices)
+    return f", with {prose.counted(left, 'finding')} that could not be mended" if left else ""
 
 
 def setup_words(report: ProbeReport) -> str:

@@ -1,7 +1,6 @@
 import pytest
-from threadpoolctl import threadpool_limits
-
 from review.browser import chromium, visit  # noqa: F401
+from threadpoolctl import threadpool_limits
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -1,0 +1,69 @@
+"""Which rows belong together, by the spec and by the findings. A sample that parted them would hide their leak."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from datalint import rulebook
+from datalint.dataset.row_ids import row_ids
+from datalint.dataset.rows import Dataset
+from datalint.dataset.table import ROW
+from datalint.engine.examination import Examination
+from datalint.findings import Finding
+from datalint.modelling.sample import FAMILY
+
+ENTITY_OVERLAP, DUPLICATES, NEAR_DUPLICATES = "entity-overlap", "cross-split-duplicates", "near-duplicates"
+Keys = tuple[str, ...]
+
+
+class Kinship(NamedTuple):
+    keys: Keys
+    """The entity to keep whole: one that leaks, or else a declared one, or else the split's groups."""
+    new: Sequence[Keys]
+    """The entities that production meets as new, one that leaks first."""
+    tracked: Keys
+    """The entity with a history to go by: the first that is known, or else the first."""
+    copies: Sequence[str]
+    """Where duplicates were found, the features in which they are equal."""
+    families: pl.DataFrame | None
+    """Where near-duplicates were found, the ROW and FAMILY of each."""
+
+
+def kinship_of(examination: Examination, data: Dataset, leaks: Sequence[Finding]) -> Kinship:
+    model, faults = examination.spec.model, {leak.rule for leak in leaks}
+    known = [one.keys for one in model.entities if one.scoring == "known" and one.keys in data.keys]
+    leaking = [leak.columns for leak in leaks if leak.rule == ENTITY_OVERLAP]
+    tracked = next(iter([*known, *data.keys]), ())
+
+    def present(entities: Sequence[Keys]) -> list[Keys]:
+        return [keys for keys in dict.fromkeys(entities) if keys and all(name in data.table for name in keys)]
+
+    return Kinship(
+        keys=next(iter(present([*leaking, tracked, model.split.by if model.split else ()])), ()),
+        new=present([*leaking, *(keys for keys in data.keys if keys not in known)]),
+        tracked=tracked,
+        copies=_compared(data) if DUPLICATES in faults else (),
+        families=_families(examination) if NEAR_DUPLICATES in faults else None,
+    )
+
+
+def _compared(data: Dataset) -> list[str]:
+    absent = frozenset().union(*data.table.absent)
+    features = [name for name in data.features if name not in absent and name != data.label]
+    ids = row_ids(data, features)
+    return [name for name in features if name not in ids]
+
+
+def _families(examination: Examination) -> pl.DataFrame:
+    """Rows that repeat each other, directly or through others, are named by the first of them."""
+    from datalint.checks.undeclared.near_duplicates import pairs
+
+    found = pairs(examination.context(rulebook.rules()[NEAR_DUPLICATES], screen=True)).to_numpy()
+    rows, places = np.unique(found, return_inverse=True)
+    links = coo_array((np.ones(len(found)), tuple(places.reshape(-1, 2).T)), shape=(len(rows), len(rows)))
+    members = pl.DataFrame({ROW: rows, FAMILY: connected_components(links, directed=False)[1]})
+    return members.with_columns(pl.col(ROW).min().over(FAMILY).alias(FAMILY))

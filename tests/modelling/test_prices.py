@@ -1,0 +1,134 @@
+import numpy as np
+import polars as pl
+import pytest
+from modelling.cases import LATE, churn, patients, price_of, rules_of, spec, split, with_days, with_refund
+from sklearn.model_selection import KFold
+
+import datalint
+
+
+def test_a_late_column_is_worth_the_gap_between_098_and_079():
+    report = datalint.probe(spec(columns=LATE), with_refund(churn(4_000)))
+    result = report.to_dict()
+    assert result["metric"] == "roc_auc"
+    assert result["scores"] == pytest.approx({"as_given": 0.98, "honest": 0.79}, abs=0.025)
+    assert result["baselines"] == {"constant": 0.5, "one_feature": pytest.approx(0.72, abs=0.04), "last_value": None}
+    (price,) = result["prices"]
+    assert (price["rule"], price["columns"]) == ("post-outcome-feature", ["refund"])
+    assert price["score_without"] == result["scores"]["honest"]
+    assert 0.12 < price["low"] < price["price"] < price["high"] < 0.25
+    assert price["same_rows"] and not price["within_noise"]
+    assert result["importance"][0]["column"] == "refund"
+    assert result["importance"][0]["drop"] > 0.3
+    assert result["importance"][0]["score_without"] == price["score_without"]
+    assert result["shuffled"]["mean"] == pytest.approx(0.5, abs=0.03)
+    assert rules_of(report) == ["post-outcome-feature"]
+
+
+def test_a_late_column_that_tells_nothing_is_within_noise():
+    (price,) = datalint.probe(spec(columns={"noise": {"available_at": "after"}}), churn()).prices
+    assert price.cost.gap.within_noise
+    assert "within noise" in price.words()
+
+
+def test_leaks_that_stand_in_for_each_other_are_also_priced_alone():
+    table = with_refund(churn()).with_columns(credit=pl.col("refund") * 2)
+    report = datalint.probe(spec(columns=LATE | {"credit": {"available_at": "after"}}), table)
+    assert [(p.cost.gap.within_noise, p.alone.gap.low > 0.1, p.is_masked) for p in report.prices] == [(True,) * 3] * 2
+    assert report.honest < 0.83
+
+
+def test_a_waived_finding_and_an_undated_column_are_not_mended():
+    waiver = {"rule": "post-outcome-feature", "column": "refund", "reason": "Dated wrongly."}
+    report = datalint.probe(spec(waivers=[waiver]) | {"columns": LATE}, with_refund(churn(400)))
+    assert "unknown-availability" in rules_of(report)
+    assert (report.prices, report.honest) == ((), report.as_given)
+
+
+def test_a_word_in_free_text_is_priced():
+    table = churn(600).with_row_index("n")
+    word = pl.when(pl.col("y") == 1).then(pl.lit("cancelled")).otherwise(pl.lit("renewed"))
+    table = table.with_columns(refund=pl.format("ticket {} was {} today", "n", word)).drop("n")
+    assert price_of(datalint.probe(spec(columns=LATE), table), "post-outcome-feature").cost.first > 0.99
+
+
+def test_copies_are_priced_on_the_same_rows():
+    table = churn()
+    table = pl.concat([table, table.filter(set="train").head(280).with_columns(set=pl.lit("test"))])
+    report = datalint.probe(spec(), table)
+    cost = price_of(report, "cross-split-duplicates").cost
+    assert cost.same_rows and cost.gap.low > 0.05
+    assert report.honest < 0.8 < report.as_given
+
+
+def test_an_undeclared_entity_is_priced_by_a_split():
+    report = datalint.probe(spec(), patients().with_columns(pl.format("p{}", "patient").alias("patient")))
+    assert price_of(report, "entity-overlap").mend == "split by `patient`"
+    assert report.as_given > 0.99 and report.honest < 0.62
+
+
+def test_a_class_that_was_oversampled_keeps_its_training_rows():
+    table = churn(1_600).drop("set")
+    table = pl.concat([table.filter(y=0), *[table.filter(y=1).head(100)] * 8])
+    report = datalint.probe(spec(split={"strategy": "random"}), table)
+    assert report.as_given > 0.97
+    assert 0.62 < report.honest < 0.82
+
+
+@pytest.mark.parametrize("cv", [None, KFold(3)], ids=["one split", "cross-validation"])
+def test_a_total_entity_leak_scores_one_on_shuffled_labels_and_nothing_once_mended(cv):
+    report = datalint.probe(spec(entities=[{"keys": "patient"}]), patients(), cv=cv)
+    assert report.as_given > 0.99 and report.shuffled.mean.value > 0.99
+    assert report.honest == pytest.approx(0.5, abs=0.12)
+    assert price_of(report, "entity-overlap").cost.same_rows
+    assert rules_of(report) == ["entity-overlap", "shuffled-label-signal"]
+
+
+def test_known_entities_are_shuffled_by_row():
+    report = datalint.probe(spec(entities=[{"keys": "patient", "scoring": "known"}]), patients())
+    assert report.shuffled.mean.value == pytest.approx(0.5, abs=0.04)
+    assert rules_of(report) == []
+
+
+def seasons():
+    """The label follows a level that jumps each fortnight, so neighbours in time tell it and the past does not."""
+    rng = np.random.default_rng(0)
+    days = rng.integers(700, size=1_500)
+    y = rng.normal(size=50)[days // 14] + rng.normal(0, 0.3, 1_500)
+    table = pl.DataFrame({"price_index": days + rng.random(1_500), "rain": rng.normal(size=1_500), "y": y})
+    return split(rng, with_days(table, days))
+
+
+def test_a_shuffled_split_is_priced_against_rolling_origins():
+    report = datalint.probe(spec(prediction_point="at", label={"column": "y", "maturation": "14d"}), seasons())
+    assert report.metric == "r2"
+    assert report.as_given > 0.7 and report.honest < 0.1
+    assert price_of(report, "split-not-in-time-order").cost.gap.low > 0.6
+
+
+def test_a_missing_gap_is_priced_by_training_on_mature_labels():
+    """The label's meaning turns over at day 500, which a model could not know by day 560."""
+    rng = np.random.default_rng(0)
+    days, x = np.sort(rng.integers(440, 600, 1_200)), rng.normal(size=1_200)
+    table = with_days(
+        pl.DataFrame({"x": x, "age": days + rng.random(1_200), "y": (x > rng.normal(size=1_200)) ^ (days > 500)}), days
+    )
+    planned = spec(prediction_point="at", label={"column": "y", "maturation": "60d"}, split={"strategy": "temporal"})
+    cost = price_of(datalint.probe(planned, table), "insufficient-gap").cost
+    assert cost.same_rows and cost.first > 0.7 and cost.second < 0.3
+
+
+def test_immature_labels_leave_both_sides():
+    table = with_days(churn(), np.arange(1_200) // 4).drop("set")
+    table = table.with_columns(y=pl.when(pl.int_range(1_200) < 1_060).then("y").otherwise(0))
+    label = {"column": "y", "maturation": "35d", "observed_until": "2025-10-27"}
+    report = datalint.probe(
+        spec(prediction_point="at", label=label, split={"strategy": "temporal", "gap": "35d"}), table
+    )
+    assert price_of(report, "immature-label").score_without == report.honest > report.as_given + 0.04
+
+
+def test_a_finding_without_a_mend_says_so():
+    report = datalint.probe(spec(preprocessing=[{"step": "resample", "fitted_on": "all"}]), churn(300))
+    (price,) = report.to_dict()["prices"]
+    assert price["score_without"] is None and "names no feature" in price["note"]
