@@ -115,11 +115,11 @@ def windows(folder: Path, events: int) -> None:
         usual = line.filter(~busy).rolling("t0", period=f"{days}d", closed="left", group_by="customer").agg(value)
         crowded = (
             table.filter(busy)
-            .select("customer", "t0")
+            .select("customer", "t0", start=pl.col("t0") - pl.duration(days=days))
             .join_where(
                 log.filter(busy).drop("customer"),
                 pl.col("paid_at") < pl.col("t0"),
-                pl.col("paid_at") >= pl.col("t0") - pl.duration(days=days),
+                pl.col("paid_at") >= pl.col("start"),
             )
         )
         values = pl.concat([usual, crowded.sort("paid_at").group_by("customer", "t0").agg(value)]).unique(

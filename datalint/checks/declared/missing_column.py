@@ -26,6 +26,8 @@ def check(context: Context) -> Outcomes:
         lacking = any(name in absent for absent in table.absent[:-1]) or (
             name in last and (name in structural or not unlabelled)
         )
+        if name not in table and context.data.folds and spec.structural.get(name, ("",))[0] == "split":
+            continue  # frames or a splitter stand in for the split that it describes
         if name not in table:
             yield _missing(context, name, span, table, "the data", f"`{name}`")
         elif lacking:
