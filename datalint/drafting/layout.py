@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from datalint.drafting.draft import Draft, Entry
+from datalint.drafting.lines import block, comment
 from datalint.drafting.patterns import grouped
-from datalint.drafting.spelling import block, comment
 
 _PREFACE = (
     "Drafted by `datalint init`. A key with # right before it is a guess or an example, and is not in force: "

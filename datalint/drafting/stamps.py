@@ -8,7 +8,7 @@ from datalint import prose
 from datalint.drafting import names
 from datalint.drafting.draft import UNKNOWN, Draft
 from datalint.drafting.guesses import Sample
-from datalint.drafting.spelling import inline
+from datalint.spec.spelling import one_line
 
 LEAST_GAPS = 10
 """Two columns that are null on the same few rows may be so by chance."""
@@ -21,7 +21,7 @@ def suggest_stamps(draft: Draft, sample: Sample, times: Sample, label: str) -> N
     for stamp, moments in times.items():
         dated = dict(_dated_by(stamp, moments, candidates))
         for name, why in dated.items():
-            note = f"`{stamp}` {why}. If it is the stamp, write available_at: {inline({'column': stamp})}"
+            note = f"`{stamp}` {why}. If it is the stamp, write available_at: {one_line({'column': stamp})}"
             if name != label:
                 draft.columns[name].notes.append(note)
             elif "available_at" not in draft.settings["label"]:

@@ -79,11 +79,11 @@ def test_the_answers_in_the_table_give_the_yaml_that_is_shown(reader, visit):
     (_, *labels), _, *rows = ([cell.strip(" `") for cell in line.split("|")[1:-1]] for line in table.splitlines())
     answers = {name: cells for name, *cells in rows}
     page = visit(Path("review.html"))
-    for name in page.locator(".question h3").all_text_contents():
+    for name, (when, changed, owner) in answers.items():
         form = page.get_by_role("group", name=f"Answer for {name}", exact=True)
-        when, changed, owner = answers.get(name, answers["every other"])
         form.scroll_into_view_if_needed()
         form.get_by_label(labels[0]).select_option(label=when)
         form.get_by_label(labels[1]).select_option(label=changed)
         form.get_by_label(labels[2]).fill(owner)
+    form.get_by_role("button", name=re.search(r"press\s+\*\*(.+)\*\*", PAGE)[1]).click()
     assert yaml.safe_load(page.locator(".paste textarea").input_value()) == yaml.safe_load(BLOCKS[answered][1])
