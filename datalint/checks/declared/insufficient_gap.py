@@ -161,7 +161,7 @@ def _made(context: Context) -> Outcomes:
         "began"
         f"{splits.folds_at_fault(faulty)}",
         cost=_cost(held_out.name, data.clock.words(held_out.first), worst.trained_on),
-        help=_fixes(context, faulty, young),
+        help=_fixes(context, sorted(filter(too_close, data.boundaries), key=lambda b: b not in faulty), labelled),
         marks=[
             context.mark(
                 *earlier_set.key, "until", note=f"ends {(-room).relative_to(f'the first {held_out.name} row')}"
@@ -174,7 +174,7 @@ def _made(context: Context) -> Outcomes:
     )
 
 
-def _fixes(context: Context, faulty: Sequence["Boundary"], young: "nw.Expr") -> str:
+def _fixes(context: Context, faulty: Sequence["Boundary"], labelled: "nw.Expr") -> str:
     """For each faulty boundary, the last safe end and the first safe start. They satisfy a run without data too."""
     import narwhals as nw
 
@@ -184,7 +184,7 @@ def _fixes(context: Context, faulty: Sequence["Boundary"], young: "nw.Expr") -> 
     shown = faulty[:3]
     earliest = context.data.measure(
         {
-            b: nw.when(young & b.earlier.member & (nw.col(LABEL_KNOWN) > b.held_out.first)).then(nw.col(T0)).min()
+            b: nw.when(labelled & b.earlier.member & (nw.col(LABEL_KNOWN) > b.held_out.first)).then(nw.col(T0)).min()
             for b in shown
         }
     )
