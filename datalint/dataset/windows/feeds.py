@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import narwhals as nw
 
@@ -10,13 +10,13 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import either
 from datalint.dataset.table import Frame, Table
 from datalint.dataset.times import LABEL_KNOWN, T0
+from datalint.dataset.windows.numbers import Kind, as_number, kind_of
 from datalint.dataset.windows.spans import Span
 from datalint.dataset.windows.sweep import TIME
 from datalint.spec.availability import Cause, Timeline
 from datalint.spec.durations import ZERO, Duration
 from datalint.spec.models import Aggregate, Function
 
-Kind = Literal["number", "time", "text"]
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -70,8 +70,10 @@ class Feed:
         _require(self.data.table, name)
         _require(self.table, *aggregate.reads)
         stored_type, value_type = self.data.table.dtype(name), None if of is None else self.table.dtype(of)
-        kind = "number" if function in ("count", "n_unique") else _kind(value_type)
-        if _kind(stored_type) != kind:
+        kind = "number" if function in ("count", "n_unique") else kind_of(value_type)
+        if kind is None:
+            raise NotRecomputable(f"values of type {value_type} are not recomputed")
+        if kind_of(stored_type) != kind:
             raise NotRecomputable(f"the column's type, {stored_type}, is not that of a {function} of its events")
         if function not in {"time": ("min", "max", "last"), "text": ("last",)}.get(kind, (function,)):
             raise NotRecomputable(f"a {function} of {value_type} values is not recomputed")
@@ -84,11 +86,11 @@ class Feed:
             if function == "count":
                 number = nw.when(~self.table.col(of).is_null()).then(1.0)
             else:
-                self.events, number = self._as_number(self.events, self.table, of, reading)
+                self.events, number = as_number(self.data, self.events, self.table, of, reading)
             value = self._field(
                 (of, reading, function == "count", where), nw.when(test).then(number) if tests else number
             )
-        self.rows, number = self._as_number(self.rows, self.data.table, name, kind)
+        self.rows, number = as_number(self.data, self.rows, self.data.table, name, kind)
         stored = f"stored{len(self.targets)}"
         self.rows = self.rows.with_columns(number.alias(stored))
         span = Span.declared(cause.window, as_of=cause.on_trust)
@@ -126,8 +128,8 @@ class Feed:
             if dtype.is_nested():
                 raise NotRecomputable(f"the key `{column}` holds nested values")
             if types[0] != types[1]:
-                if all(_kind(one) == "time" for one in types):
-                    frame, key = self._as_number(frame, table, column, "time")
+                if all(kind_of(one) == "time" for one in types):
+                    frame, key = as_number(self.data, frame, table, column, "time")
                 elif all(one.is_signed_integer() or one == nw.UInt32 for one in types):
                     key = key.cast(nw.Int64)
                 else:
@@ -136,16 +138,6 @@ class Feed:
 
         self.rows, self.events = keyed(self.rows, self.data.table, mine), keyed(self.events, self.table, theirs)
         return name
-
-    def _as_number(self, frame: Frame, table: Table, column: str, kind: Kind) -> tuple[Frame, nw.Expr]:
-        """Times become instants, and anything that is only compared for equality becomes a draw."""
-        adapter, field, name = self.data.adapter, table.fields[column], f"number{len(frame.columns)}"
-        if kind == "number":
-            return frame, table.col(column).cast(nw.Float64)
-        if kind == "time":
-            zone = self.data.clock.zone if getattr(table.dtype(column), "time_zone", None) else table.timezone
-            return adapter.with_instant(frame, name, field, zone, ()), nw.col(name).cast(nw.Float64)
-        return adapter.with_draw(frame, name, [field]), nw.when(~nw.col(field).is_null()).then(nw.col(name))
 
     def _arrival(self, cause: Cause, aggregate: Aggregate) -> tuple[str, bool]:
         """The field that says when each event became readable, and whether the spec knows."""
@@ -188,16 +180,6 @@ def _require(table: Table, *columns: str) -> None:
             raise NotRecomputable(f"`{column}` is not in the data")
 
 
-def _kind(dtype: nw.dtypes.DType | None) -> Kind:
-    if dtype in (nw.Date, nw.Datetime):
-        return "time"
-    if dtype == nw.String:
-        return "text"
-    if dtype and (dtype.is_numeric() or dtype == nw.Boolean):
-        return "number"
-    raise NotRecomputable(f"values of type {dtype} are not recomputed")
-
-
 def _spelled(key: nw.Expr, dtype: nw.dtypes.DType) -> nw.Expr:
     """A key as text, in which 7, 7.0 and `7` are the same, and `007` is not."""
     if not dtype.is_float():
@@ -216,7 +198,7 @@ def _among(table: Table, name: str, cells: Sequence[str | None]) -> nw.Expr:
             return column.str.to_lowercase() == cell if cell in ("true", "false") else column == cell
         if dtype == nw.Date:
             return column == date.fromisoformat(cell)
-        if _kind(dtype) != "number":
+        if kind_of(dtype) != "number":
             raise ValueError
         truth = _TRUTHS.get(cell.lower())
         if dtype.is_integer() and truth is None and cell.lstrip("-").isdigit():

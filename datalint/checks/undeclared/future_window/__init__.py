@@ -3,11 +3,17 @@
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.recomputed import recomputed, skips
 from datalint.checks.undeclared.future_window.aggregates import future_aggregate
+from datalint.checks.undeclared.future_window.later_rows import later_rows
 
 
 def check(context: Context) -> Outcomes:
-    windows = recomputed(context)
+    windows, settled = recomputed(context), set[str]()
     for window in windows:
-        if window.verdict.difference and window.verdict.difference.future:
-            yield future_aggregate(context, window, window.verdict.difference)
+        difference, doubt, _ = window.verdict
+        if difference and difference.future:
+            settled.update(window.features)
+            yield future_aggregate(context, window, difference)
+        elif not (difference or doubt):
+            settled.add(window.cause.origin)
     yield from skips(context, windows)
+    yield from later_rows(context, settled)

@@ -1,0 +1,84 @@
+"""A column that is made from its entity's later rows, or from labels that were not known yet."""
+
+from collections.abc import Collection
+
+from datalint import prose
+from datalint.checks.context import Context, Outcomes
+from datalint.checks.undeclared.future_window.confirmation import Confirmed, confirmed
+from datalint.checks.undeclared.future_window.inputs import Input, as_sample, inputs
+from datalint.dataset.histories import CLOSES, OPENS, STRETCH, histories
+from datalint.dataset.rows import Dataset
+from datalint.findings import Finding
+from datalint.screens.histories.judgement import Match, Standards, later_matches
+
+
+def later_rows(context: Context, settled: Collection[str]) -> Outcomes:
+    """`settled` are the columns that recomputation has accounted for."""
+    suspects = {name for name in context.suspects if name not in settled}
+    if not suspects:
+        return
+    if reason := context.lacks("time"):
+        yield context.skip(f"columns were not compared with later rows: {reason}")
+        return
+    data, unclear = context.data, dict[str, None]()
+    standards = Standards(context.threshold("least_share"), context.threshold("chance"))
+    for keys in _groupings(data):
+        rows = histories(data, keys)
+        if rows[STRETCH].n_unique() == len(rows):
+            continue
+        if keys and not (rows[OPENS] & rows[CLOSES]).any():
+            yield context.skip(
+                f"the histories of {prose.named(keys)} are too long to look for statistics of a whole one"
+            )
+        columns = inputs(data, rows, {*keys, *settled})
+        places = {place for place, column in enumerate(columns) if column.name in suspects and column.kind != "rows"}
+        matches = later_matches(as_sample(data, rows, columns), places, standards)
+        matches = [match for match in matches if not _is_accounted_for(context, columns, match)]
+        unclear.update((columns[match.column].name, None) for match in matches if match.outcome == "unclear")
+        for found in confirmed(data, keys, columns, [match for match in matches if match.outcome == "future"]):
+            if found.tally.rows and found.equal >= standards.least_share * found.judged:
+                suspects.discard(columns[found.match.column].name)
+                yield _finding(context, columns, found)
+    if doubtful := [name for name in unclear if name in suspects]:
+        yield context.skip(
+            "a column may be made from another's later rows, or the other from its earlier ones, and no blank edge "
+            "tells which; declare how the lag is made",
+            doubtful,
+        )
+
+
+def _groupings(data: Dataset) -> list[tuple[str, ...]]:
+    """Each kind of entity, and all of them together. Without any, the table is one series."""
+    together = tuple(dict.fromkeys(key for keys in data.keys for key in keys))
+    plain = (keys for keys in (*data.keys, together) if not any(data.table.dtype(key).is_nested() for key in keys))
+    return list(dict.fromkeys(plain))
+
+
+def _is_accounted_for(context: Context, columns: list[Input], match: Match) -> bool:
+    """Whether the spec says that the source is made from the column, or another rule has the better proof."""
+    name, source, recipe = columns[match.column].name, columns[match.source].name, match.recipe
+    if source == context.data.label:
+        return bool(context.data.folds) and recipe.shape == "static" and recipe.statistic in ("sum", "mean")
+    return recipe.sources != "rows" and name in context.spec.lineage(source)
+
+
+def _finding(context: Context, columns: list[Input], found: Confirmed) -> Finding:
+    name, source = columns[found.match.column].name, columns[found.match.source]
+    owner = context.spec.owner(name) or "its owner"
+    described = found.match.recipe.described(f"`{source.name}`" + (f" = {source.level}" if source.level else ""))
+    if source.name == context.data.label:
+        needs, remedy = "labels that were not known yet", "the labels that had matured by each prediction"
+    else:
+        needs, remedy = "a later row", "the rows up to each prediction"
+    rows = found.tally.rows
+    return context.finding(
+        f"`{name}` equals {described} on {found.equal:,} of {prose.counted(found.judged, 'row')}; "
+        f"{rows:,} of them {prose.agreeing(rows, 'needs', 'need')} {needs}",
+        cost="in production that is still in the future, so the model gets other values than it trained on",
+        help=f"ask {owner} whether `{name}` is really known in advance; if not, rebuild it from {remedy}",
+        marks=[context.column_mark(name, note="the rows show that it looks ahead")],
+        columns=[name],
+        severity="warning",
+        rows=rows,
+        examples=found.tally.examples,
+    )

@@ -1,0 +1,215 @@
+"""Rows in order of entity and time, as a matrix, and the statistics of windows over them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+Array = np.ndarray[Any, Any]
+Statistic = Literal["first", "last", "sum", "mean", "std", "min", "max"]
+Kind = Literal["number", "time", "text", "rows"]
+"""Times are seconds, and text is hashed. The column of kind `rows` is all ones, so that its sum counts rows."""
+
+LEAST_FULL_WINDOWS = 12
+"""With fewer rows whose window lies wholly inside their history, the shortened windows are judged too."""
+SHORT_REACH = 3
+"""That is done only for windows that reach at most this many rows each way."""
+MOST_DECIMALS = 6
+COARSE_VALUES = 12
+"""A column with fewer distinct values is taken to be exact: rounding would excuse any value at all."""
+RELATIVE_ERROR = 1e-6
+"""Enough for Float32."""
+
+
+class Reach(NamedTuple):
+    """A window's first and last row, counted from the row itself; or, if `timed`, its instants. None is no limit."""
+
+    first: int | None
+    last: int | None
+    timed: bool = False
+
+
+class Windows(NamedTuple):
+    """Each row's window, from `low` until `high`. `judged` rows are those where any way to compute it agrees."""
+
+    low: Array
+    high: Array
+    judged: Array
+    shortened: bool
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A stretch is consecutive rows of one entity. It `opens` with the entity's first, or `closes` with its last."""
+
+    stretch: Array
+    """Numbered from 0, in the order of the rows."""
+    opens: Array
+    closes: Array
+    times: Array
+    label_known: Array
+    """When each row's label was known."""
+
+    @cached_property
+    def rows(self) -> Array:
+        return np.arange(len(self.stretch))
+
+    @cached_property
+    def start(self) -> Array:
+        return np.asarray(np.searchsorted(self.stretch, self.stretch))
+
+    @cached_property
+    def stop(self) -> Array:
+        return np.asarray(np.searchsorted(self.stretch, self.stretch, side="right"))
+
+    @cached_property
+    def follows(self) -> Array:
+        """The rows that have one before them."""
+        return np.flatnonzero(self.rows > self.start)
+
+    @cached_property
+    def present(self) -> Array:
+        """Where each row's future begins."""
+        return self._until(self.times)
+
+    @cached_property
+    def matured(self) -> Array:
+        """Where the labels that a row cannot know begin."""
+        instants, ranks = np.unique(self.label_known, return_inverse=True)
+        offset = self.stretch * (len(instants) + 1)
+        now = offset + np.searchsorted(instants, self.times, side="right")
+        return np.asarray(np.minimum(np.searchsorted(np.maximum.accumulate(offset + ranks), now), self.rows))
+
+    @cached_property
+    def _axis(self) -> tuple[Array, Array, Array]:
+        instants, ranks = np.unique(self.times, return_inverse=True)
+        return instants, self.stretch * (len(instants) + 1), self.stretch * (len(instants) + 1) + ranks
+
+    def _until(self, instants: Array) -> Array:
+        distinct, offset, places = self._axis
+        return np.asarray(np.searchsorted(places, offset + np.searchsorted(distinct, instants, side="right")))
+
+    def windows(self, reach: Reach, rows: Array) -> Windows:
+        """Of these rows."""
+        first, last, timed = reach
+        start, stop = self.start[rows], self.stop[rows]
+        if timed:
+            distinct, offset, places = self._axis
+            low, high = (
+                edge
+                if by is None
+                else np.searchsorted(places, offset[rows] + np.searchsorted(distinct, self.times[rows] + by + past))
+                for edge, by, past in ((start, first, 0), (stop, last, 1))
+            )
+            whole = (self.opens[rows] | (low > start)) & (self.closes[rows] | (high < stop))
+            return Windows(low, high, whole, shortened=True)
+        low, high = start if first is None else rows + first, stop if last is None else rows + last + 1
+        judged = (self.opens[rows] | (first is not None)) & (self.closes[rows] | (last is not None))
+        width = max(last or 0, 0) - min(first or 0, 0)
+        shortened = self._rows_with(width) < LEAST_FULL_WINDOWS and max(abs(first or 0), abs(last or 0)) <= SHORT_REACH
+        if not shortened:
+            judged &= (low >= start) & (high <= stop)
+        low, high = np.clip(low, start, stop), np.clip(high, start, stop)
+        return Windows(low, high, judged & (low < high), shortened)
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.bincount(self.stretch)
+
+    def _rows_with(self, others: int) -> int:
+        return int(np.maximum(self.lengths - others, 0).sum())
+
+
+class Columns:
+    """A matrix of rows by columns, with NaN for null. Each statistic of a window costs the same at any width."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+        self._blocks: dict[np.ufunc, list[Array]] = {np.fmin: [values], np.fmax: [values]}
+
+    def over(self, statistic: Statistic, low: Array, high: Array) -> Array:
+        """Nulls are left out. An empty window has the sum 0, and no other statistic."""
+        if statistic in ("first", "last"):
+            return self._nearest(low, high, later=statistic == "first")
+        if statistic in ("min", "max"):
+            return self._extreme(np.fmin if statistic == "min" else np.fmax, low, high)
+        count, total = (sums[high] - sums[low] for sums in (self._counts, self._sums))
+        if statistic == "sum":
+            return np.asarray(total)
+        if statistic == "mean":
+            return np.asarray(total / np.where(count > 0, count, np.nan))
+        spread = self._squares[high] - self._squares[low] - total**2 / np.maximum(count, 1)
+        return np.asarray(np.sqrt(np.maximum(spread, 0) / np.where(count > 1, count - 1, np.nan)))
+
+    @cached_property
+    def _present(self) -> Array:
+        return np.asarray(~np.isnan(self.values))
+
+    @cached_property
+    def _counts(self) -> Array:
+        return _running(self._present)
+
+    @cached_property
+    def _sums(self) -> Array:
+        return _running(np.where(self._present, self.values, 0.0))
+
+    @cached_property
+    def _squares(self) -> Array:
+        return _running(np.where(self._present, self.values, 0.0) ** 2)
+
+    @cached_property
+    def _previous(self) -> Array:
+        return np.maximum.accumulate(np.where(self._present, np.arange(len(self.values))[:, None], -1))
+
+    @cached_property
+    def _next(self) -> Array:
+        rows = len(self.values)
+        return np.minimum.accumulate(np.where(self._present, np.arange(rows)[:, None], rows)[::-1])[::-1]
+
+    def _nearest(self, low: Array, high: Array, *, later: bool) -> Array:
+        last = len(self.values) - 1
+        if np.all(high - low == 1):
+            return np.asarray(self.values[low])
+        found = self._next[np.minimum(low, last)] if later else self._previous[high - 1]
+        inside = (low[:, None] <= found) & (found < high[:, None])
+        return np.where(inside, np.take_along_axis(self.values, np.clip(found, 0, last), axis=0), np.nan)
+
+    def _extreme(self, pick: np.ufunc, low: Array, high: Array) -> Array:
+        """Two blocks of the same power of two cover a window."""
+        blocks, found = self._blocks[pick], np.full((len(low), self.values.shape[1]), np.nan)
+        levels = np.frexp(np.maximum(high - low, 0))[1] - 1
+        for level in np.unique(levels[levels >= 0]):
+            while len(blocks) <= level:
+                half = 1 << (len(blocks) - 1)
+                blocks.append(pick(blocks[-1][:-half], blocks[-1][half:]))
+            at = np.flatnonzero(levels == level)
+            found[at] = pick(blocks[level][low[at]], blocks[level][high[at] - (1 << int(level))])
+        return found
+
+
+def _running(values: Array) -> Array:
+    sums = np.zeros((len(values) + 1, values.shape[1]))
+    np.cumsum(values, axis=0, out=sums[1:])
+    return sums
+
+
+class Tolerance(NamedTuple):
+    """For each column, how far a stored value may be from the one that it was rounded from."""
+
+    absolute: Array
+    relative: Array
+    coarse: Array
+
+    @classmethod
+    def of(cls, values: Array, is_number: Array) -> "Tolerance":
+        """From a few hundred rows."""
+        ordered = np.sort(values, axis=0)
+        coarse = (ordered[1:] > ordered[:-1]).sum(axis=0) + 1 < COARSE_VALUES
+        absolute, noise = np.zeros(values.shape[1]), np.abs(values) * RELATIVE_ERROR / 8
+        for decimals in range(MOST_DECIMALS, -1, -1):
+            absolute[~(np.abs(values - values.round(decimals)) > noise).any(axis=0)] = 0.5001 * 10.0**-decimals
+        absolute[coarse & (absolute > 0.5)] = 0
+        # The running sums leave a little error where a window's own values cancel.
+        absolute += 1e-9 * np.nan_to_num(np.abs(values)).mean(axis=0)
+        return cls(np.where(is_number, absolute, 1e-3), np.where(is_number, RELATIVE_ERROR, 0.0), coarse)
