@@ -9,6 +9,7 @@ from datalint.findings import CannotCheck
 _READING = {
     "data_format": "parquet, csv, tsv, arrow, jsonl or excel, where the name's ending does not tell",
     "separator": "the character between cells",
+    "quoting": 'none, where " is an ordinary character (default: double)',
     "decimal": "the decimal mark",
     "header_row": "the line that holds the column names",
     "encoding": "the text encoding (default: UTF-8)",

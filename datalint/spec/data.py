@@ -21,6 +21,9 @@ class Data(Model):
         default=None, description="The file format, where the name's ending does not tell it."
     )
     separator: str | None = Field(default=None, description="The character between the cells of a text file.")
+    quoting: Literal["double", "none"] | None = Field(
+        default=None, description='Whether " encloses a cell, as by default, or is an ordinary character.'
+    )
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark of numbers in text.")
     header_row: int | None = Field(
         default=None, ge=1, description="The line that holds the column names, counted from 1."

@@ -44,6 +44,8 @@ def column(project, cells, wanted=None, separator=",", **options):
         ("word", "-", None, ("word", "-")),
         ("word", "NULL", None, ("word", None)),
         ("true", "maybe", None, ("true", "maybe")),
+        ("008.40", "8.4", None, ("008.40", "8.4")),
+        ("12", "01", Wanted(numbers=frozenset("x")), (12.0, 1.0)),
         ("7", "8.0", KEY, (7, 8)),
         ("7", "+7", KEY, ("7", "+7")),
         ("1.1", "1.10", KEY, ("1.1", "1.10")),

@@ -58,10 +58,11 @@ def test_a_literal_name_beats_a_glob(project, ending):
     assert found(check(project, f"t[1].{ending}")) == FINDINGS
 
 
-def test_the_data_root_is_no_pattern(project):
-    project.write("run[1]/a.csv", ROWS)
-    project.write("run1/a.csv", ROWS[50:])
-    assert found(check(project, "*.csv", "--data-root", "run[1]")) == FINDINGS
+@pytest.mark.parametrize(("ending", "write"), [("csv", "write_csv"), ("jsonl", "write_ndjson")])
+def test_the_data_root_is_no_pattern(project, ending, write):
+    for name, rows in {"run[1]/a": ROWS[:70], "run[1]/b": ROWS[70:], "run1/a": ROWS[50:]}.items():
+        project.write(f"{name}.{ending}", getattr(rows, write)())
+    assert found(check(project, f"*.{ending}", "--data-root", "run[1]")) == FINDINGS
 
 
 def test_a_large_table_is_read_by_column(project, monkeypatch):
@@ -70,6 +71,7 @@ def test_a_large_table_is_read_by_column(project, monkeypatch):
     table = reading.read([Origin(Data(path="a.parquet"))], Wanted(times=frozenset({"scored_at"})))
     query = table.frame.select(table.col("amount"), table.col("scored_at"), ROW).to_native()
     assert "PROJECT 1/" in query.explain()
+    assert "SLICE" in query.head(5).explain().split("SCAN")[1]
     assert query.collect().rows() == [(*row, n) for n, row in enumerate(ROWS.select("amount", "scored_at").rows())]
 
 

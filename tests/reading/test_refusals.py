@@ -40,6 +40,8 @@ CASES = {
     "a day that is none": ("a.csv", CSV.replace("2024-02-28T", "2024-02-30T"), "`scored_at`", "row 30 of a.csv"),
     "cut within a row": ("a.csv", CSV[:-12], "line 151 of a.csv", "cut short"),
     "cut within quotes": ("a.csv", CSV[: CSV.rindex("Paris") + 3], "cut short"),
+    "a stray quote": ("a.csv", CSV.replace("Köln", 'K 5"'), "`quoting: none`"),
+    "a note below a blank row": ("a.csv", CSV + ",,,,,,,,\nSECRET\n", "line 153 of a.csv has 1 cell"),
     "a short row": ("a.csv", with_line(130, "SECRET,2024-01-01\n"), "line 130 of a.csv has 2 cells"),
     "a long row": ("a.csv", with_line(130, "SECRET," + LINES[1]), "line 130 of a.csv has 10 cells"),
     "cut gzip": ("a.csv.gz", gzip.compress(CSV.encode())[:-100], "a.csv.gz", "cut short"),

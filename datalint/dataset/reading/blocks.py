@@ -18,6 +18,7 @@ from datalint.findings import CannotCheck
 from datalint.spec.data import ANY_COLUMN
 
 FILE = "file"
+_NUMBER = "\0number"
 
 
 class Block:
@@ -110,12 +111,13 @@ class Block:
             return pl.col(ADDRESS).replace_strict([p.address for p in parts.values()], values, return_dtype=dtype)
 
         folders = zip(*([value for _, value in part.partitions] for part in parts.values()), strict=True)
-        rows = rows.select(
-            *(pl.nth(place).alias(field) for place, field in enumerate(fields[:width])),
+        # Numbered before all else, so that the scan does it and can still stop early.
+        return rows.with_row_index(_NUMBER).select(
+            pl.col(_NUMBER).alias(ROW),
+            *(pl.nth(place).alias(field) for place, field in enumerate(fields[:width], 1)),
             *(by_file(values, pl.String).alias(field) for field, values in zip(fields[width:], folders, strict=True)),
             by_file(list(parts), pl.Int32).alias(FILE),
         )
-        return rows.with_row_index(ROW)
 
     def _count(self) -> None:
         if len(self.parts) == 1:
@@ -167,7 +169,7 @@ class Block:
         for part in self.parts.values():
             with reading_of(part.file, self.origin.span):
                 if part.refuse_ragged:
-                    part.refuse_ragged()
+                    part.refuse_ragged(True)
                 part.scan([part.address], ()).select(pl.all().null_count()).collect()
 
     def _refuse_misshapen(self) -> None:
@@ -176,7 +178,7 @@ class Block:
         files = self.rows.filter(pl.col(fields[-1]).is_null()).select(pl.col(FILE).unique().sort())
         for index in files.collect().to_series():
             if refuse_ragged := self.parts[index].refuse_ragged:
-                refuse_ragged()
+                refuse_ragged(False)
         words = [(field, name) for field, name in zip(fields, self.first.names, strict=True) if name][-3:]
         if not self.floats and len(words) > 1 and not all(marks_of(name) for _, name in words):
             again = self.rows.filter(pl.col(field).str.strip_chars('\ufeff" ') == name for field, name in words)

@@ -9,7 +9,7 @@ import polars as pl
 
 from datalint import prose
 from datalint.dataset.reading.dialect import HEAD_LINES, Dialect, dialect_of
-from datalint.dataset.reading.failures import NOT_UTF8, refusal
+from datalint.dataset.reading.failures import NOT_UTF8, STRAY_QUOTE, refusal
 from datalint.dataset.reading.locations import File
 from datalint.dataset.reading.parts import ADDRESS, Part, refuse_repeats, unpadded
 from datalint.dataset.reading.spellings import nulls_of
@@ -44,6 +44,7 @@ def delimited_part(file: File, origin: Origin, names: Collection[str]) -> Part:
             null_values=nulls if floats else None,
             missing_columns="insert",
             raise_if_empty=False,
+            quote_char=dialect.quote,
         )
         return unpadded(rows)
 
@@ -65,9 +66,32 @@ def _head(file: File, count: int) -> list[str]:
     return [line.removeprefix("\ufeff") for line in lines]
 
 
-def _refuse_ragged(file: File, dialect: Dialect, origin: Origin) -> None:
-    """Polars fills a short row with nulls, and does not say where a long one is."""
+def _pieces(file: File, dialect: Dialect, end: str) -> int:
+    """Into how many pieces a character outside quotes cuts the file. Polars counts rows without parsing them."""
+    rows = pl.scan_csv(
+        file.address,
+        glob=False,
+        has_header=False,
+        schema={"piece": pl.String},
+        separator="\0",
+        eol_char=end,
+        quote_char=dialect.quote,
+    )
+    return int(rows.select(pl.len()).collect().item())
+
+
+def _refuse_ragged(file: File, dialect: Dialect, origin: Origin, may_be_long: bool) -> None:
+    """Polars fills a short row with nulls, and does not say where a long one is.
+
+    Unless a row may be long, the right number of separators in the whole file shows that none is short.
+    """
     line, width = pl.col("line"), len(dialect.header)
+    if not may_be_long and dialect.lines_above_rows == 1:
+        rows, pieces = (_pieces(file, dialect, end) for end in ("\n", dialect.separator))
+        if pieces == rows * (width - 1) + 1:
+            return
+    if not dialect.quote:
+        line = line.str.replace_all('"', "q", literal=True)
     quotes = line.str.count_matches('"', literal=True)
     lines = _lines(file).slice(dialect.lines_above_rows).with_columns(open=quotes.cum_sum() % 2 == 1, quotes=quotes)
     continues = pl.col("open") ^ (pl.col("quotes") % 2 == 1)
@@ -76,7 +100,9 @@ def _refuse_ragged(file: File, dialect: Dialect, origin: Origin) -> None:
     ends = lines.with_columns(seen=seen).filter(~pl.col("open"))
     cells = ends.with_columns(cells=pl.col("seen") - pl.col("seen").shift(fill_value=0) + 1)
     odd = cells.filter(pl.col("cells") != width).filter(line.str.strip_chars(f" \t\r{dialect.separator}") != "")
-    for number, found in odd.select("number", "cells").head(1).collect().rows():
+    for number, found, spans_lines in odd.select("number", "cells", continues).head(1).collect().rows():
+        if spans_lines:
+            raise refusal(f"cannot read {file.name} at or above line {number:,}: {STRAY_QUOTE}", origin.span)
         advice = (
             "the file may be cut short, or end in a note"
             if found < width

@@ -17,6 +17,7 @@ Rows = Sequence[Sequence[str]]
 
 class Dialect(NamedTuple):
     separator: str
+    quote: str | None
     header: Sequence[str]
     lines_above_rows: int
     rows: Rows
@@ -26,21 +27,21 @@ class Dialect(NamedTuple):
 def dialect_of(lines: Sequence[str], data: Data, names: Collection[str], *, tabs: bool) -> Dialect | None:
     """None where there is no header. The best separator finds most of `names`, then gives the most even rows."""
     hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
+    quote = None if data.quoting == "none" else '"'
     usual = sorted(_SEPARATORS, key=lambda separator: tabs and separator != "\t")
     found: list[tuple[tuple[float, ...], Dialect]] = []
     for separator in data.separator or (hint[1] if hint else usual):
         if found and not any(separator in line for line in lines):
             continue
-        # Each line is split alone, since a title may hold a stray quote.
-        alone = [_records([line], separator)[0][0] for line in lines]
-        start = data.header_row - 1 if data.header_row else header_place(alone, names)
-        if start is None or not any(map(str.strip, lines[start : start + 1])):
+        skipped = (data.header_row or 1) - 1
+        rows, ends = _records(lines[skipped:], separator, quote)
+        start = 0 if data.header_row else header_place(rows, names)
+        if start is None or not rows or not any(rows[start]):
             continue
-        (header, height), *records = _records(lines[start:], separator)
-        rows = [row for row, _ in records if any(row)]
+        header, rows = rows[start], [row for row in rows[start + 1 :] if any(row)]
         even = sum(len(row) == len(header) for row in rows) / len(rows) if rows else 1
         merit = (len(set(header).intersection(names)), len(header) > 1, even, -start, len(header))
-        found.append((merit, Dialect(separator, header, start + height, rows, None)))
+        found.append((merit, Dialect(separator, quote, header, skipped + ends[start], rows, None)))
     if not found:
         return None
     best = max(found, key=lambda pair: pair[0])[1]
@@ -48,17 +49,18 @@ def dialect_of(lines: Sequence[str], data: Data, names: Collection[str], *, tabs
 
 
 def header_place(rows: Rows, names: Collection[str]) -> int | None:
-    """The first row with most of `names`; failing that, the first that is more than a title."""
+    """Among the rows with most of `names`, the first that is more than a title."""
     filled = {place: row for place, row in enumerate(rows) if any(row)}
     if not filled:
         return None
     width = Counter(map(len, filled.values())).most_common(1)[0][0]
-    named = {place: len(set(row).intersection(names)) for place, row in filled.items()}
-    if max(named.values()):
-        return max(named, key=lambda place: (named[place], len(rows[place]) == width))
     used = max(sum(map(bool, row)) for row in filled.values())
-    full = (place for place, row in filled.items() if len(row) >= width and 2 * sum(map(bool, row)) >= used)
-    return next(full, min(filled))
+
+    def merit(place: int) -> tuple[int, bool]:
+        row = filled[place]
+        return len(set(row).intersection(names)), len(row) >= width and 2 * sum(map(bool, row)) >= used
+
+    return max(filled, key=merit)
 
 
 def decimal_of(rows: Rows, separator: str) -> str | None:
@@ -70,10 +72,17 @@ def decimal_of(rows: Rows, separator: str) -> str | None:
     return proven.pop() if len(proven) == 1 else "." if separator == "," else None
 
 
-def _records(lines: Sequence[str], separator: str) -> list[tuple[list[str], int]]:
-    """Each record's cells, and the line on which it ends. A cell too long for the csv module ends the list."""
-    records: list[tuple[list[str], int]] = []
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=separator != " ")
+def _records(lines: Sequence[str], separator: str, quote: str | None) -> tuple[list[list[str]], list[int]]:
+    """Each record's cells, and the line on which each ends. A cell too long for the csv module ends both lists."""
+    rows, ends = [], []
+    reader = csv.reader(
+        (f"{line}\n" for line in lines),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+        skipinitialspace=separator != " ",
+    )
     with suppress(csv.Error):
-        records.extend((list(map(str.strip, row)), reader.line_num) for row in reader)
-    return records or [([], 1)]
+        for row in reader:
+            rows.append(list(map(str.strip, row)))
+            ends.append(reader.line_num)
+    return rows, ends

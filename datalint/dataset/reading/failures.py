@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
 NOT_UTF8 = "it is not UTF-8 text; set `encoding` under `data` (--encoding), such as cp1252 or utf-16"
 CUT_SHORT = "it is cut short or damaged"
+STRAY_QUOTE = "a quote is out of place or never closed; the file may be cut short, or need `quoting: none` under `data`"
 _CAUSES = {
-    r"^could not parse|^CSV malformed": "a quote is out of place or never closed, so it may be cut short",
+    r"^could not parse|^CSV malformed|^found more fields": STRAY_QUOTE,
     r"unable to parse time zone": "Polars cannot read a zone such as +05:30; save its times in UTC or a named zone",
     r"invalid utf-?8": NOT_UTF8,
     r"\b40[13] [A-Z]|lacked the necessary privileges": "access was refused; check the credentials in the environment",

@@ -9,8 +9,7 @@ import polars as pl
 
 _SPACERS = " '\u2019\u00a0\u202f"
 _PLAIN_WHOLE = re.compile(r"0|-?[1-9][0-9]*")
-_DIGITS = re.compile(r"[-+]?[0-9]+")
-_CODE = re.compile(r"[-+]?(0[0-9]+|[0-9]{19,})")
+_CODE = re.compile(r"[-+]?(?:0[0-9]|[0-9]{19,}$)")
 _SIGN = "[-+\u2212]?"
 _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
 _UNITS = (("", ""), (f"{_CURRENCY} ?-?", ""), ("", f"[{_SPACERS}]?{_CURRENCY}"), ("", " ?%"))
@@ -43,15 +42,16 @@ class Number(NamedTuple):
 PLAIN_FLOAT = Number(whole=False)
 
 
-def number_readings(cells: Collection[str], mark: str | None, *, key: bool) -> Iterator[list[Number]]:
+def number_readings(cells: Collection[str], mark: str | None, *, key: bool, sure: bool) -> Iterator[list[Number]]:
     """The readings that fit `cells`, best first. Those in one list are rivals: the text alone cannot choose.
 
-    Codes are no numbers: digits with leading zeros, too many digits to hold exactly, and keys with fractions. Nor is a
-    column in which only some cells have a unit or thousands separators, since that difference may be the leak.
+    Unless the column is `sure` to hold numbers, codes are none: leading zeros, too many digits to hold exactly, and
+    keys with fractions. Nor is a column in which only some cells have a unit or thousands separators, since that
+    difference may be the leak.
     """
     if all(map(_PLAIN_WHOLE.fullmatch, cells)):
         yield [Number(whole=True)]
-    if not (all(map(_DIGITS.fullmatch, cells)) and any(map(_CODE.fullmatch, cells))):
+    if sure or not any(map(_CODE.match, cells)):
         yield [reading for one in mark or ".," if (reading := _first_fit(cells, one, key))]
 
 

@@ -32,8 +32,8 @@ class Part(NamedTuple):
     """None where the first lines do not tell."""
     head: Sequence[Sequence[str]] = ()
     """The first rows of a CSV file."""
-    refuse_ragged: Callable[[], None] | None = None
-    """Looks for a row with too few or too many cells, at the cost of a pass."""
+    refuse_ragged: Callable[[bool], None] | None = None
+    """Looks for a row with too few cells, or with too many if told that there may be one. It costs a pass."""
     partitions: tuple[tuple[str, str | None], ...] = ()
 
 

@@ -58,7 +58,7 @@ class Loose(NamedTuple):
             yield from times
         # Numbers where times are wanted are refused later, by the clock, which knows both remedies.
         if self.role == "number" or (self.is_cells and not (self.role == "time" and formats)):
-            yield from number_readings(cells, self.decimal, key=self.role == "key")
+            yield from number_readings(cells, self.decimal, key=self.role == "key", sure=self.role == "number")
         if self.role in (None, "key"):
             if self.is_cells and all(cell.lower() in Truth().words for cell in cells):
                 yield [Truth()]
