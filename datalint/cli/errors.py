@@ -1,0 +1,84 @@
+"""`datalint errors`"""
+
+import argparse
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from datalint.cli import output
+from datalint.cli.destinations import Destination, refuse_input
+from datalint.findings import CannotCheck
+from datalint.reporters.escaping import json_text
+from datalint.spec.loading import load
+from datalint.spec.request import Request
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("spec", type=Path, metavar="SPEC")
+    add(
+        "--predictions",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="a column of probabilities, classes or numbers, or one for each class (comma-separated); "
+        "without predictions, the probe's model is fitted",
+    )
+    add("--predictions-file", metavar="FILE", help="a table that holds the predictions, joined by --key")
+    add("--key", action="append", default=[], metavar="COL", help="what to join by (default: entity keys and time)")
+    add("--set", metavar="NAME", help="the set to analyse (default: validation); the test set must be named")
+    add("--threshold", type=float, metavar="P", help="the least score that predicts the positive class (default: 0.5)")
+    add("--positive", metavar="CLASS", help="of two classes, the one that scores, precision and recall speak of")
+    add("--show-values", action="store_true", help="show the cells of the worst rows, and export those of all")
+    add("--export", type=Path, metavar="FILE", help="write each row's cohort and loss as CSV")
+    add("--cohort", nargs=2, metavar=("ACTUAL", "PREDICTED"), help="export only this cell of the matrix")
+    add("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
+    add("--engine", choices=["polars", "spark"], help="what reads the rows (default: polars)")
+    output.add_output_options(parser, ["text", "json", "html"])
+    parser.epilog = (
+        "An --output that ends in .html gets a page with plots, and the report still goes to standard output."
+    )
+
+
+def execute(args: argparse.Namespace) -> int:
+    if args.cohort and not args.export:
+        raise CannotCheck("`--cohort` says what to export; add `--export FILE`")
+    if args.export and args.export.absolute() in [one.path.absolute() for one in args.destinations if one.path]:
+        raise CannotCheck("the export and the report would be written to one file")
+    spec = load(args.spec)
+    from datalint.modelling.errors.analysis import analyse
+    from datalint.modelling.errors.cases import Asked
+
+    request = Request(data_root=args.data_root, engine=args.engine, show_values=args.show_values)
+    asked = Asked(args.predictions, args.predictions_file, args.key, args.set, args.threshold, args.positive)
+    report = analyse(spec, request, asked, output.progress)
+    args.paths = [args.predictions_file]  # an input, which no report may replace
+    if args.export:
+        _refuse_all_but_exports(args.export, args, report.sources)
+        report.export(args.export, args.cohort)
+    if args.output and args.output.suffix.lower() in (".html", ".htm") and args.format != "html":
+        files = [one for one in args.destinations if one.path != args.output]
+        args.destinations = [*files, Destination("html", args.output), Destination(args.format, None)]
+
+    def render(format: str, colour: bool) -> str:
+        return (
+            json_text(report.to_dict())
+            if format == "json"
+            else report.to_html()
+            if format == "html"
+            else report.to_text()
+        )
+
+    output.deliver(args, render, report.sources)
+    return 0
+
+
+def _refuse_all_but_exports(path: Path, args: argparse.Namespace, sources: Mapping[str, str]) -> None:
+    """An earlier export may be replaced, though it is a table."""
+    from datalint.modelling.errors.export import OPENING
+
+    if path.is_file():
+        with suppress(OSError), path.open("rb") as stream:
+            if stream.read(len(OPENING.encode())) == OPENING.encode() and args.predictions_file != str(path):
+                return
+    refuse_input(path, args, sources)

@@ -1,0 +1,1 @@
+"""`errors`: where a model goes wrong. Only `fitting` imports scikit-learn, and only when no predictions are given."""

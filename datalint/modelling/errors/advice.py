@@ -1,0 +1,53 @@
+"""The one thing to try next."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from datalint import prose
+
+if TYPE_CHECKING:
+    from datalint.modelling.errors.result import ErrorReport
+
+
+def next_step(report: "ErrorReport") -> str:
+    return next(_steps(report))
+
+
+def beats_a_constant(report: "ErrorReport") -> bool:
+    """A model that ranks well does, whatever its threshold. Where the labels do not vary there is no telling."""
+    metrics = report.metrics
+    if "roc_auc" in metrics:
+        return not metrics["roc_auc"] <= 0.5
+    return not metrics["r2"] <= 0 if "r2" in metrics else metrics["accuracy"] > metrics["majority_baseline"]
+
+
+def _steps(report: "ErrorReport") -> Iterator[str]:
+    """Causes come before their symptoms: a broken feature or a missing term also makes slices score badly."""
+    worst, metrics = report.worst_rows, report.metrics
+    for leak in report.leaks:
+        yield f"{leak.help.rstrip('.')} ({leak.rule}), since no figure here holds until then"
+    for shift in worst.shifts:
+        if shift.shared:
+            yield f"find out what happened to `{shift.column}` at {shift.at}, and mend it at its source"
+    if not beats_a_constant(report) and report.worst:
+        yield "the model does no better than a constant, so check that these predictions belong to these rows and label"
+    for pattern in report.residuals:
+        yield pattern.fix
+    for one in report.slicing.significant:
+        if one.traits and one.traits[0].group.kind == "null":
+            yield f"find out why `{one.traits[0].group.column}` is so often null on the rows with {one.group.words}"
+        yield f"read the errors on the rows with {one.group.words}, then add rows or a feature for them"
+    if worst.conflicts.shared:
+        yield f"settle the labels of the {worst.conflicts.rows} worst rows that have a conflicting duplicate"
+    for trait in worst.traits:
+        if trait.group.kind == "null":
+            yield f"find out why `{trait.group.column}` is null on {trait.share:.0%} of the worst rows"
+    if report.cases.outcomes.threshold is not None and not metrics["recall"] and report.worst:
+        yield f"lower `--threshold`, since at this one no row of class {report.positive} is found"
+    for cohort in report.cohorts:
+        if cohort.is_wrong and cohort.traits and not cohort.traits[0].drives:
+            rows = prose.counted(cohort.rows, "row")
+            yield f"read the {rows} with {cohort.words} (`--export`), first those with {cohort.traits[0].group.words}"
+    if report.worst:
+        yield "no group of rows stands out, so read the worst rows (`--show-values`) for wrong labels or missing facts"
+    yield "no prediction is wrong, so make sure that the model never saw these rows or their labels"

@@ -1,0 +1,89 @@
+"""`errors`, from a spec to its report."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from datalint import prose
+from datalint.engine.examination import Examination
+from datalint.findings import CannotCheck
+from datalint.modelling.errors.cases import Asked, Cases, gather
+from datalint.modelling.errors.confusion import class_metrics, cohorts_of, matrix_of, number_metrics
+from datalint.modelling.errors.facets import facets_of
+from datalint.modelling.errors.joining import columns_named
+from datalint.modelling.errors.residuals import find_patterns
+from datalint.modelling.errors.result import ErrorReport
+from datalint.modelling.errors.sets import choose
+from datalint.modelling.errors.slices import find_slices
+from datalint.modelling.errors.worst import find_worst
+from datalint.modelling.leaks import leaks_in
+from datalint.spec.request import Request
+from datalint.spec.resolved import Spec
+
+
+def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str], None]) -> ErrorReport:
+    """Check the spec for leaks, then see where the predictions for one of its sets go wrong."""
+    _refuse_contradictions(asked)
+    progress(f"reading the data of {spec.file}")
+    examination = Examination(spec, request)
+    data = examination.dataset
+    if data is None:
+        raise CannotCheck(f"{spec.file} names no data, and errors are found in rows")
+    if asked.predictions_file is None:
+        asked = asked._replace(predictions=columns_named(asked.predictions, data.table, "the data"))
+        if spec.label in asked.predictions:
+            raise CannotCheck(f"`{spec.label}` is the label, not a prediction of it")
+        examination.features = tuple(name for name in data.features if name not in asked.predictions)
+        examination.dataset = data = replace(data, features=examination.features)
+    chosen = choose(spec, data, asked.set)
+
+    progress("checking for leaks")
+    checked = examination.run().report()
+    leaks = leaks_in(checked)
+    progress(f"reading {chosen.name}")
+    leaky = [name for leak in leaks for name in leak.columns]
+    cases = gather(spec, data, chosen, asked, leaky=leaky, given=request.data, progress=progress)
+    outcomes = cases.outcomes
+    progress("grouping the rows")
+    facets = facets_of(map(cases.column, cases.described), outcomes.chances)
+    matrix = matrix_of(outcomes) if outcomes.target.classes else None
+    cohorts = () if matrix is None else cohorts_of(outcomes, matrix, facets)
+    progress("scoring the slices")
+    slices = find_slices(cases, facets)
+    progress("reading the residuals and the worst rows")
+    patterns, bands = find_patterns(cases, facets) if matrix is None else ((), ())
+    return ErrorReport(
+        cases=cases,
+        leaks=tuple(leaks),
+        sources=checked.sources,
+        matrix=[] if matrix is None else matrix.tolist(),
+        metrics=number_metrics(outcomes) if matrix is None else class_metrics(outcomes, matrix),
+        cohorts=cohorts,
+        slicing=slices,
+        residuals=patterns,
+        bands=bands,
+        worst_rows=find_worst(cases, facets),
+        notes=tuple(_notes(asked, cases)),
+    )
+
+
+def _refuse_contradictions(asked: Asked) -> None:
+    if asked.threshold is not None and not math.isfinite(asked.threshold):
+        raise CannotCheck("`--threshold` must be a finite number")
+    if asked.key and asked.predictions_file is None:
+        raise CannotCheck("`--key` says how to join a `--predictions-file`, and none is named")
+    if asked.estimator is not None and (asked.predictions or asked.predictions_file is not None):
+        raise CannotCheck("give predictions or an `estimator`, not both")
+
+
+def _notes(asked: Asked, cases: Cases) -> Iterator[str]:
+    chosen = cases.chosen
+    for rows, lacking in ((cases.unlabelled, "label"), (cases.unscored, "prediction")):
+        if rows:
+            yield f"{prose.counted(rows, 'row')} without a {lacking} {prose.agreeing(rows, 'is', 'are')} left out"
+    if chosen.closed:
+        yield f"there is no validation set, and `{chosen.closed}` stays closed without `--set {chosen.closed}`"
+    if chosen.sides and not chosen.folds and (asked.predictions or asked.predictions_file is not None):
+        yield "these are training rows, so the figures flatter the model unless the predictions are out of fold"
+    if asked.threshold is not None and cases.outcomes.threshold is None:
+        yield "the predictions are classes already, so the threshold is not used"

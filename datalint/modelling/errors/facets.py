@@ -1,0 +1,197 @@
+"""Each column as a few groups of rows: levels, buckets or periods, named without showing any one row's cell."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from datalint.dataset.splitting import SHOWN_FROM_ROWS
+from datalint.modelling.target import Array
+
+NULL, RARE, FIRST = 0, 1, 2
+"""The codes of null, of all levels that are too rare to name, and of the first group."""
+MOST_LEVELS = 250
+BUCKETS = 5
+FEW_NUMBERS = 12
+"""A column with no more numbers than this has levels, not buckets."""
+MOST_CODES = 60
+"""Up to this many whole numbers may be amounts or codes, so they get both."""
+MOST_PERIODS = 24
+GLIMPSE = 20_000
+"""The rows that bucket edges are taken from."""
+DRIVING_SHARE = 0.15
+"""Of the variance of the predictions; see `Facet.drives`."""
+PERIODS = {"1h": "%Y-%m-%d %H:00", "1d": "%Y-%m-%d", "1w": "%Y-%m-%d", "1mo": "%Y-%m", "1q": "%Y-Q%q", "1y": "%Y"}
+
+Kind = Literal["level", "bucket", "period", "null"]
+
+
+class Group(NamedTuple):
+    """The rows of a column with codes from `start` and before `stop`."""
+
+    column: str
+    kind: Kind
+    value: Any
+    start: int
+    stop: int
+
+    @property
+    def words(self) -> str:
+        if self.kind == "null":
+            return f"`{self.column}` null"
+        return f"`{self.column}` {'= ' * (self.kind == 'level')}{self.value}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"column": self.column, "kind": self.kind, "value": self.value}
+
+
+@dataclass(frozen=True, eq=False)
+class Facet:
+    """`values` names the groups from FIRST on. Where they have an order, `edges` names where each next one begins."""
+
+    column: str
+    kind: Kind
+    codes: Array
+    values: Sequence[Any]
+    edges: Sequence[str] = ()
+    drives: bool = False
+    """Whether the buckets explain much of a classifier's predictions. Then they differ, however sound the model."""
+
+    @property
+    def size(self) -> int:
+        return FIRST + len(self.values)
+
+    def counts(self, rows: Array) -> Array:
+        return np.bincount(self.codes[rows], minlength=self.size)
+
+    @cached_property
+    def totals(self) -> Array:
+        return np.bincount(self.codes, minlength=self.size)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """Those with rows, null first."""
+        named = (Group(self.column, self.kind, value, code, code + 1) for code, value in enumerate(self.values, FIRST))
+        return [one for one in (Group(self.column, "null", None, NULL, RARE), *named) if self.totals[one.start]]
+
+    @cached_property
+    def ranges(self) -> list[Group]:
+        """The groups, and all the rows to either side of each edge."""
+        below, above = ("before {}", "from {}") if self.kind == "period" else ("below {}", "{} or more")
+        sides = [
+            Group(self.column, self.kind, words.format(edge), start, stop)
+            for code, edge in enumerate(self.edges, FIRST + 1)
+            for words, start, stop in ((below, FIRST, code), (above, code, self.size))
+        ]
+        return [*self.groups, *sides]
+
+
+def facets_of(columns: Iterable[pl.Series], chances: Array | None) -> list[Facet]:
+    facets = [facet for column in columns for facet in _of_column(column)]
+    if chances is None:
+        return facets
+    rows = evenly(len(chances))
+    centred = chances[rows] - chances[rows].mean(axis=0)
+    least = DRIVING_SHARE * (centred**2).sum(axis=0)
+
+    def drives(codes: Array) -> bool:
+        between = [(np.bincount(codes, column) ** 2 / np.bincount(codes).clip(1)).sum() for column in centred.T]
+        return bool((between > least).any())
+
+    return [replace(facet, drives=facet.kind == "bucket" and drives(facet.codes[rows])) for facet in facets]
+
+
+def _of_column(column: pl.Series) -> Iterator[Facet]:
+    dtype = column.dtype
+    if dtype in (pl.Date, pl.Datetime) and column.count():
+        yield _periods(column)
+    elif dtype in (pl.String, pl.Boolean):
+        yield _levels(column)
+    elif (numbers := numbers_of(column)) is not None:
+        distinct = len(np.unique(glimpse(numbers)))
+        if distinct > FEW_NUMBERS or dtype.is_temporal():
+            yield _buckets(column.name, numbers)
+        if distinct <= (MOST_CODES if dtype.is_integer() else FEW_NUMBERS) and dtype.is_numeric():
+            yield _levels(column)
+    else:
+        yield Facet(column.name, "level", column.is_not_null().to_numpy().astype(np.uint8), ())
+
+
+def numbers_of(column: pl.Series) -> Array | None:
+    """Floats that are NaN where null, if the column has an order. Durations are in seconds, and times in hours."""
+    if column.dtype == pl.Duration:
+        column = column.dt.total_microseconds() / 1e6
+    elif column.dtype == pl.Time:
+        column = column.to_physical() / 3.6e12
+    elif column.dtype in (pl.Date, pl.Datetime):
+        column = column.dt.epoch("us")
+    return column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else None
+
+
+def evenly(size: int, most: int = GLIMPSE) -> Array:
+    """A seeded choice of places, in order: one from each of `most` equal stretches."""
+    if size <= most:
+        return np.arange(size)
+    return ((np.arange(most) + np.random.default_rng(0).random(most)) * (size / most)).astype(np.int64)
+
+
+def glimpse(numbers: Array) -> Array:
+    some: Array = numbers[evenly(len(numbers))]
+    return np.asarray(some[np.isfinite(some)])
+
+
+def rough(value: float, room: float) -> float:
+    """Rounded to within a twentieth of `room`, so that it is a landmark and not a cell."""
+    return round(float(value), 1 - math.floor(math.log10(room))) + 0 if 0 < room < math.inf else 0.0
+
+
+def number_words(value: float) -> str:
+    return f"{value:,.12g}"
+
+
+def _levels(column: pl.Series) -> Facet:
+    sizes = column.alias("level").drop_nulls().value_counts().filter(pl.col("count") >= SHOWN_FROM_ROWS)
+    levels = sizes.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS).sort()
+    places = pl.Series(range(FIRST, FIRST + len(levels)), dtype=pl.UInt8)
+    known = column.replace_strict(levels, places, default=RARE, return_dtype=pl.UInt8).to_numpy()
+    return Facet(column.name, "level", known * column.is_not_null().to_numpy(), levels.to_list())
+
+
+def _buckets(name: str, numbers: Array) -> Facet:
+    some = glimpse(numbers)
+    edges: list[float] = []
+    if len(some) >= 2 * SHOWN_FROM_ROWS:
+        pieces = min(BUCKETS, len(some) // SHOWN_FROM_ROWS)
+        cuts = np.unique(np.quantile(some, np.arange(1, pieces) / pieces, method="higher"))
+        # Where most rows share the least value, such as zero, they get a bucket to themselves.
+        above = some[some > some.min()]
+        cuts = np.unique(np.maximum(cuts, above.min())) if len(above) else above
+        for cut in cuts:
+            others = np.abs(np.append(cuts, some.min()) - cut)
+            edges.append(rough(cut, others[others > 0].min()))
+    codes = np.full(len(numbers), FIRST if edges else RARE, np.uint8)
+    for edge in edges:
+        codes += numbers >= edge
+    codes *= ~np.isnan(numbers)
+    words = list(map(number_words, edges))
+    between = (f"{low} to under {high}" for low, high in zip(words, words[1:], strict=False))  # noqa: RUF007
+    return Facet(name, "bucket", codes, [f"below {words[0]}", *between, f"{words[-1]} or more"] if edges else (), words)
+
+
+def _periods(column: pl.Series) -> Facet:
+    """By the shortest unit of the calendar that gives few enough. Runs of years are joined where it takes that."""
+    moments = column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
+    some = moments.drop_nulls()
+    some = some.gather(evenly(len(some)))
+    units = [*list(PERIODS)[column.dtype == pl.Date :], "10y", "100y", "1000y"]
+    unit = next((unit for unit in units if some.dt.truncate(unit).n_unique() <= MOST_PERIODS), units[-1])
+    floors = moments.dt.truncate(unit)
+    starts = floors.drop_nulls().unique().sort().head(MOST_LEVELS)
+    names = starts.dt.to_string(PERIODS.get(unit, "%Y")).to_list()
+    codes = (starts.search_sorted(floors, "right") + FIRST - 1).to_numpy().astype(np.uint8)
+    values = [f"week of {name}" if unit == "1w" else name if unit in PERIODS else f"{name}s" for name in names]
+    return Facet(column.name, "period", codes * column.is_not_null().to_numpy(), values, names[1:])

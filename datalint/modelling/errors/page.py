@@ -1,0 +1,196 @@
+"""The errors as a page with plots."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from datalint import prose
+from datalint.modelling.errors import summary
+from datalint.modelling.errors.advice import beats_a_constant
+from datalint.modelling.errors.residuals import Band, axis_words
+from datalint.modelling.errors.result import ErrorReport
+from datalint.modelling.errors.slices import Slice
+from datalint.modelling.errors.summary import amount
+from datalint.modelling.errors.traits import Trait
+from datalint.modelling.errors.worst import WorstRow
+from datalint.pages import charts, parts
+from datalint.pages.charts import BandPoint, Bar
+from datalint.pages.markup import Content, Html, sentence, tag
+from datalint.pages.shell import page
+
+SHOWN_SLICES = 12
+SHOWN_NOISE = 4
+SHOWN_COHORTS = 12
+SHOWN_BANDS = 9
+SHOWN_TRAITS = 3
+MOST_CLASSES_DRAWN = 30
+OPEN_ROWS = 10
+STYLE = """
+.entries { margin-bottom: 0; padding-left: 1.1rem; }
+.entries li + li { margin-top: .25rem; }
+.lanes small { display: block; color: var(--soft); }
+#slices .lanes > div { padding: .3rem 0; }
+#worst td, #worst th { white-space: nowrap; }
+summary { color: var(--accent); cursor: pointer; }
+"""
+
+
+def render(report: ErrorReport) -> str:
+    return page(
+        report.cases.spec.file,
+        _verdict(report),
+        _baselines(report),
+        parts.section("Leaks", map(parts.finding, report.leaks), id="leaks") if report.leaks else None,
+        _cohorts(report) if report.labels else _residuals(report),
+        _slices(report),
+        _worst(report) if report.worst else None,
+        kind="Errors",
+        lead=sentence(summary.setup_words(report)),
+        style=STYLE,
+    )
+
+
+def _verdict(report: ErrorReport) -> Html:
+    worst = report.worst_rows
+    counts = {
+        "leak": len(report.leaks),
+        "broken feature": sum(shift.shared for shift in worst.shifts),
+        "residual pattern": len(report.residuals),
+        "weak slice": len(report.slicing.significant),
+        "conflicting duplicate": worst.conflicts.rows * worst.conflicts.shared,
+    }
+    found = prose.listed(prose.counted(number, noun) for noun, number in counts.items() if number)
+    tone: parts.Tone = "bad" if report.leaks else "doubt" if found or not beats_a_constant(report) else "good"
+    headline = found or ("No weak slice stands out" if tone == "good" else "No better than a constant")
+    return parts.verdict(tone, headline, tag("p", tag("b", "Next: "), sentence(f"{report.next_step}.")))
+
+
+def _baselines(report: ErrorReport) -> Html:
+    metrics = report.metrics
+    own, rival, words = (
+        ("accuracy", "majority_baseline", "majority class")
+        if report.labels
+        else ("mae", "constant_baseline", "constant")
+    )
+    name = summary.METRIC_NAMES[own]
+    rows = [
+        Bar(words, metrics[rival], f"{name} {amount(metrics[rival])}", "muted"),
+        Bar(tag("b", "model"), metrics[own], f"{name} {amount(metrics[own])}"),
+    ]
+    tiles = parts.figures((name, value, None) for name, value in summary.other_metrics(report))
+    leaks = None if report.leaks else parts.note("The spec and its data were checked for leaks, and none was found.")
+    return parts.section("Baselines", charts.bars(rows), tiles, leaks, id="baselines")
+
+
+def _traits(traits: Sequence[Trait]) -> Content:
+    return [tag("div", sentence(trait.words)) for trait in traits[:SHOWN_TRAITS]]
+
+
+def _cohorts(report: ErrorReport) -> Html:
+    drawn = len(report.labels) <= MOST_CLASSES_DRAWN
+    wrong = [one for one in report.cohorts if one.is_wrong]
+    entries = [
+        tag(
+            "div",
+            tag("p", tag("b", prose.counted(one.rows, "row")), f": {one.words}"),
+            tag("div", _traits(one.traits) or "Nothing sets them apart.", class_="note"),
+            class_="finding",
+        )
+        for one in wrong[:SHOWN_COHORTS]
+    ]
+    matrix = charts.matrix([str(label) for label in report.labels], report.matrix) if drawn else None
+    rest = len(wrong) - len(entries)
+    return parts.section(
+        "Cohorts",
+        parts.side_by_side(matrix, tag("div", entries)) if len(report.labels) <= 3 else (matrix, entries),
+        parts.note(f"{prose.counted(rest, 'smaller cohort')} in the JSON report.") if rest else None,
+        lead=sentence("Each wrong cell is set against the other rows of its actual class. `--export` writes its rows."),
+        id="cohorts",
+    )
+
+
+def _slices(report: ErrorReport) -> Html:
+    slicing = report.slicing
+
+    def bar(one: Slice) -> Bar:
+        name = sentence(one.group.words), tag("small", summary.support_words(report, one))
+        badge = parts.badge("bad", "worse") if one.significant else parts.badge("muted", "noise")
+        remark = badge, " ", summary.score_words(one), tag("small", _traits(one.traits))
+        return Bar(name, one.score, remark, "bad" if one.significant else "muted", one.low, one.high)
+
+    rows = [bar(one) for one in (*slicing.significant[:SHOWN_SLICES], *summary.noisy(report, SHOWN_NOISE))]
+    rest = len(report.slices) - len(rows)
+    return parts.section(
+        "Slices",
+        charts.bars(rows, start=None, reference=slicing.overall) if rows else tag("p", "No slice scores worse."),
+        parts.note(f"{prose.counted(rest, 'further slice')} in the JSON report.") if rest else None,
+        lead=(
+            f"The dashed line is the overall {summary.METRIC_NAMES[slicing.metric]}, {amount(slicing.overall)}. "
+            f"Intervals cover 95%. A slice counts as worse after allowing for the {slicing.tried:,} that were tried."
+        ),
+        id="slices",
+    )
+
+
+def _residuals(report: ErrorReport) -> Html:
+    patterns = [
+        tag(
+            "div",
+            tag(
+                "p", parts.badge("doubt", one.pattern), " ", sentence(f"Along {axis_words(one.column)}, {one.detail}.")
+            ),
+            parts.note(tag("b", "To fix: "), sentence(f"{one.fix}.")),
+            class_="finding",
+        )
+        for one in report.residuals
+    ]
+    rest = len(report.bands) - SHOWN_BANDS
+    return parts.section(
+        "Residuals",
+        patterns or tag("p", "No curve, fan, step or drift."),
+        parts.side_by_side(_band(report, band) for band in report.bands[:SHOWN_BANDS]),
+        parts.note(f"{prose.counted(rest, 'further feature')} in the JSON report.") if rest > 0 else None,
+        lead="Actual less predicted. The line is each bucket's median, and the band holds 80% of its rows.",
+        id="residuals",
+    )
+
+
+def _band(report: ErrorReport, band: Band) -> Html:
+    names = prose.listed(one.pattern for one in report.residuals if one.column == band.column)
+    title = ("fitted value" if band.column is None else band.column) + f": {names}" * bool(names)
+    points = [BandPoint(*bucket) for bucket in band.buckets]
+    if not band.is_time:
+        return charts.band(title, points)
+    # Days from the first bucket give ticks on whole days.
+    day = timedelta(days=1) // timedelta(microseconds=1)
+    days = [point._replace(x=point.x / day) for point in points]
+    spelling = "%Y-%m-%d" if days[-1].x - days[0].x > 4 else "%m-%d %H:%M"
+
+    def date_words(x: float) -> str:
+        return (datetime(1970, 1, 1) + timedelta(min(max(x, -719_000), 2_932_000))).strftime(spelling)
+
+    return charts.band(title, days, x_words=date_words)
+
+
+def _worst(report: ErrorReport) -> Html:
+    names = list(report.worst[0].values or ())
+
+    def cells(row: WorstRow) -> list[Content]:
+        twin = row.conflicts_with
+        notes = [f"null in {prose.named(row.nulls, 3)}"] * bool(row.nulls)
+        notes += [f"conflicts with {twin.file}, row {twin.row}"] if twin else []
+        shown = map(summary.cell_words, (row.predicted, *row.values.values())) if row.values else ()
+        return [row.file, str(row.row), amount(row.loss), sentence("; ".join(notes)), *shown]
+
+    def table(rows: Sequence[WorstRow]) -> Html:
+        headers = ["File", "Row", "Loss", "Notes", *(["Predicted", *names] if names else [])]
+        return parts.table(headers, map(cells, rows), numeric=(1, 2))
+
+    rest = report.worst[OPEN_ROWS:]
+    return parts.section(
+        f"The worst {prose.counted(len(report.worst), 'row')}",
+        tag("ul", (tag("li", sentence(line)) for line in summary.shared_words(report)), class_="entries"),
+        table(report.worst[:OPEN_ROWS]),
+        tag("details", tag("summary", f"The other {len(rest)}"), table(rest)) if rest else None,
+        lead=sentence(f"By {summary.loss_words(report)}." + " `--show-values` adds their cells." * (not names)),
+        id="worst",
+    )

@@ -1,0 +1,192 @@
+"""Curves, fans, steps and drifts in the residuals of a numeric label."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from datalint.dataset.splitting import SHOWN_FROM_ROWS
+from datalint.modelling.errors.cases import Cases
+from datalint.modelling.errors.facets import FIRST, Facet, evenly, number_words, numbers_of, rough
+from datalint.modelling.errors.shapes import Axis, Shape, shape_along
+from datalint.modelling.errors.shifts import moment_words
+from datalint.modelling.target import Array
+
+LEAST_SHARE = 0.01
+"""Of the variance that is left, for a pattern to be worth its fix."""
+LEAST_SHARE_OF_ALL = 0.003
+"""Taking one pattern out leaves a trace of it, which must not pass for another."""
+LEAST_WIDENING = 1.4
+MOST_ROUNDS = 4
+TAIL = 0.005
+"""The share of residuals at either end that are drawn in, so that a few wild rows make no pattern."""
+ECHO, ECHO_IN_FITTED = 0.8, 0.25
+"""Another axis is named too, where it shows the same pattern at this share of the strength."""
+TIME_FIRST = 1.1
+"""A feature that merely grows with time must not take the blame for a drift."""
+BUCKETS = 20
+
+Name = Literal["curve", "fan", "step", "drift"]
+FIXES: dict[Name, str] = {
+    "curve": "add a nonlinear term for {}, such as a spline, or use a model that bends",
+    "fan": "model the logarithm of the label, or weight rows by their spread along {}",
+    "step": "add an indicator for the change in {}, or find out what changed there",
+    "drift": "retrain on recent rows, or add a feature for the trend along {}",
+}
+
+
+class Pattern(NamedTuple):
+    """A null `column` is the fitted value. `share` is of the variance of the residuals or, for a fan, their size."""
+
+    pattern: Name
+    column: str | None
+    share: float
+    detail: str
+
+    @property
+    def fix(self) -> str:
+        return FIXES[self.pattern].format(axis_words(self.column))
+
+    @property
+    def words(self) -> str:
+        return f"a {self.pattern} along {axis_words(self.column)}: {self.detail}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"fix": self.fix}
+
+
+class Band(NamedTuple):
+    """For each bucket of an axis: its middle, then the median, 10th and 90th percentile of its residuals."""
+
+    column: str | None
+    is_time: bool
+    """Whether the middles are microseconds since 1970."""
+    buckets: tuple[tuple[float, ...], ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        buckets = [dict(zip(("at", "median", "low", "high"), one, strict=True)) for one in self.buckets]
+        return {"column": self.column, "is_time": self.is_time, "buckets": buckets}
+
+
+def axis_words(column: str | None) -> str:
+    return "the fitted value" if column is None else f"`{column}`"
+
+
+def find_patterns(cases: Cases, facets: Sequence[Facet]) -> tuple[tuple[Pattern, ...], tuple[Band, ...]]:
+    """The strongest pattern is taken out before the next is sought, so that one cause gets one name."""
+    rows = evenly(len(cases))
+    residuals = (cases.outcomes.actual - cases.outcomes.predicted)[rows]
+    axes: dict[str | None, Axis] = {None: Axis.of(cases.outcomes.predicted[rows])}
+    for facet in facets:
+        numbers = numbers_of(cases.column(facet.column).gather(rows))
+        codes = np.where(facet.codes[rows] >= FIRST, facet.codes[rows], np.nan)
+        axes[facet.column] = Axis.of(codes, is_ordered=False) if numbers is None else Axis.of(numbers)
+    times = {name for name in cases.described if name == cases.time or _holds_dates(cases, name)}
+    search = _Search(axes, cases.clusters[rows], times)
+
+    def name_of(column: str | None, shape: Shape) -> Name:
+        return "step" if shape.form in ("step", "levels") else "drift" if column in times else "curve"
+
+    left = residuals - residuals.mean()
+    patterns = [
+        Pattern(name_of(column, shape), column, shape.share, _detail(cases, rows, column, axes[column], shape))
+        for column, shape in search.take_out(left, name_of, is_spread=False)
+    ]
+    if left.var() > LEAST_SHARE_OF_ALL * residuals.var():
+        sizes = _drawn_in(np.abs(left - np.median(left)))
+        usual = float(sizes.mean())
+        for column, shape in search.take_out(sizes, lambda *_: "fan", is_spread=True):
+            if (widening := _widening(shape, usual)) >= LEAST_WIDENING:
+                detail = f"residuals are {widening:.1f} times as wide in one part as in another"
+                patterns.append(Pattern("fan", column, shape.share, detail))
+    drawn = dict.fromkeys([*(pattern.column for pattern in patterns), None, cases.time, *axes])
+    bands = (_band(cases, column, axes[column], residuals) for column in drawn if column in axes)
+    return tuple(patterns), tuple(band for band in bands if band)
+
+
+class _Search(NamedTuple):
+    axes: dict[str | None, Axis]
+    clusters: Array
+    times: set[str]
+
+    def take_out(
+        self, values: Array, name_of: Callable[[str | None, Shape], Name], *, is_spread: bool
+    ) -> Iterator[tuple[str | None, Shape]]:
+        """Each shape in turn, subtracted from `values` in place."""
+        axes = {column: axis for column, axis in self.axes.items() if axis.is_ordered or not is_spread}
+        whole = _drawn_in(values).var()
+        for _ in range(MOST_ROUNDS):
+            tame = _drawn_in(values)
+            least = max(LEAST_SHARE, LEAST_SHARE_OF_ALL * whole / (tame.var() or 1))
+            shapes = {
+                # Residuals slope along the fitted value of any model that is a little noisy or a little timid.
+                column: shape_along(
+                    axis, tame, self.clusters, len(self.axes), beyond_line=not is_spread and column is None
+                )
+                for column, axis in axes.items()
+            }
+            found = {column: shape for column, shape in shapes.items() if shape and shape.share >= least}
+            if not found:
+                return
+            first = max(found, key=lambda column: found[column].share * (TIME_FIRST if column in self.times else 1))
+            lead = found.pop(first)
+            echoes = {
+                column: shape
+                for column, shape in found.items()
+                if name_of(column, shape) == name_of(first, lead) and self._echoes(column, shape, first, lead)
+            }
+            values[axes[first].places] -= lead.fit
+            for column, shape in {first: lead, **echoes}.items():
+                del axes[column]
+                yield column, shape._replace(share=shape.share * float(tame.var() / whole))
+
+    def _echoes(self, column: str | None, shape: Shape, first: str | None, lead: Shape) -> bool:
+        fits = np.zeros((2, len(self.clusters)))
+        fits[0, self.axes[first].places], fits[1, self.axes[column].places] = lead.fit, shape.fit
+        return bool(fits[0] @ fits[1] / (fits[0] @ fits[0]) >= (ECHO_IN_FITTED if column is None else ECHO))
+
+
+def _holds_dates(cases: Cases, column: str | None) -> bool:
+    return column is not None and cases.column(column).dtype in (pl.Date, pl.Datetime)
+
+
+def _drawn_in(values: Array) -> Array:
+    return np.asarray(values.clip(*np.quantile(values, [TAIL, 1 - TAIL])))
+
+
+def _widening(shape: Shape, usual: float) -> float:
+    narrow, wide = usual + np.quantile(shape.fit, [0.05, 0.95])
+    return float(wide / max(narrow, wide / 100))
+
+
+def _detail(cases: Cases, rows: Array, column: str | None, axis: Axis, shape: Shape) -> str:
+    fit, at = shape.fit, shape.at
+    if shape.form == "levels":
+        return f"the mean residual differs by {_amount(np.ptp(fit))} between its levels"
+    if shape.form == "step":
+        where = number_words(rough(axis.x[at], float(np.ptp(axis.x)) / 10))
+        if column is not None and _holds_dates(cases, column):
+            where = moment_words(cases.column(column)[int(rows[axis.places[at]])])
+        jump = fit[at] - fit[at - 1]
+        return f"residuals {'jump' if jump > 0 else 'drop'} by {_amount(jump)} at about {where}"
+    if shape.form == "line":
+        return f"residuals {'rise' if fit[-1] > fit[0] else 'fall'} steadily, by {_amount(np.ptp(fit))} in all"
+    return f"the mean residual swings by {_amount(np.ptp(np.quantile(fit, [0.02, 0.98])))}"
+
+
+def _amount(value: float) -> str:
+    return number_words(rough(abs(value), abs(value)))
+
+
+def _band(cases: Cases, column: str | None, axis: Axis, residuals: Array) -> Band | None:
+    pieces = min(BUCKETS, len(axis.x) // SHOWN_FROM_ROWS)
+    if pieces < 2 or not axis.is_ordered:
+        return None
+    cuts = np.unique(np.searchsorted(axis.x, axis.x[np.arange(1, pieces) * len(axis.x) // pieces]))
+    buckets = tuple(
+        (float(x.mean()), *np.quantile(residuals[places], [0.5, 0.1, 0.9]).tolist())
+        for x, places in zip(np.split(axis.x, cuts), np.split(axis.places, cuts), strict=True)
+        if len(x) >= SHOWN_FROM_ROWS
+    )
+    return Band(column, _holds_dates(cases, column), buckets) if len(buckets) > 1 else None
