@@ -24,7 +24,7 @@ thresholds:
     value: 0.03
     why: The share of its class that a region must hold. A smaller one moves no score, and large tables have many.
   least_region_rows:
-    value: 10
+    value: 15
     why: Fewer rows may be one incident.
   significance:
     value: 0.0001

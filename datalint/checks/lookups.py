@@ -23,7 +23,8 @@ CONSTANT = 0.05
 CANDIDATE = 0.6
 BUSIEST = 0.3
 """The share of the rows that one entity may hold. A larger mass is a default value."""
-SMOOTH = 0.6
+SMOOTH = 0.75
+"""A number is a measurement where a neighbouring value misses the label less than this, beside a blind guess."""
 MOST_KEYS = 5
 
 
@@ -72,7 +73,7 @@ def undeclared_keys(data: Dataset, sample: Labelled) -> list[Key]:
                     candidates.append((name, found))
         # An entity's attributes tell its label too, but the key itself is no fraction, and has the most values.
         candidates.sort(
-            key=lambda one: (columns[one[0]].series.dtype.is_float(), round(one[1].ratio, 1), -one[1].levels)
+            key=lambda one: (not is_name_like(columns[one[0]]), round(one[1].ratio, 1), -one[1].levels)
         )
         keys = (_key(name, found, sample, columns) for name, found in candidates[:MOST_KEYS])
         _KEYS[sample] = [key for key in keys if key]
@@ -81,14 +82,24 @@ def undeclared_keys(data: Dataset, sample: Labelled) -> list[Key]:
 
 def _key(name: str, of_label: Lookup, sample: Labelled, columns: dict[str, Coded]) -> Key | None:
     """None for a measurement, whose neighbouring values tell the label nearly as well as its own."""
-    found = {other: lookup(columns[name], columns[other], classes=True) for other in columns if other != name}
+    key = columns[name]
+    found = {other: lookup(key, columns[other], classes=True) for other in columns if other != name}
     telling = [other for other in found if found[other].blind_misses >= LEAST_REPEATS]
     attributes = tuple(other for other in telling if found[other].ratio <= CONSTANT)
+    coarser = any(columns[other].levels < key.levels for other in attributes)
     # Keys that were issued class by class are smooth too.
-    numbered_by_class = attributes and not (sample.is_numeric or columns[name].series.dtype.is_float())
+    numbered_by_class = coarser and of_label.ratio <= CONSTANT and not sample.is_numeric and is_name_like(key)
     if of_label.neighbour_miss < SMOOTH * of_label.blind_miss and not numbered_by_class:
         return None
     return Key(name, unexplained(of_label, sample), attributes, len(telling) - len(attributes))
+
+
+def is_name_like(column: Coded) -> bool:
+    """Text or whole numbers, as keys and ids are, and not times."""
+    if column.numbers is None:
+        return not column.series.gather(column.first[:LEAST_ENTITIES]).str.contains(r"^\d{4}-\d\d-\d\d($|[ T]\d\d:)").all()
+    distinct = column.numbers[column.first]
+    return column.series.dtype.is_numeric() and bool((distinct == distinct.round()).all())
 
 
 class Recall(NamedTuple):

@@ -24,6 +24,8 @@ EDGE_ROWS = 30
 MOST_TEXT_BYTES = 400_000
 LONGEST_FORMAT = 40
 CUT_OFF_ROWS = 100
+LEAST_CUT_OFF = 0.4
+"""The share of a numeric label's rows that a region must keep out of."""
 GLANCE = 60
 MOST_AGREEMENTS = 10
 DECIMALS = (-2, -1, 0, 1, 2, 4)
@@ -332,7 +334,7 @@ def pure_regions(parts: list[Counted], sizes: Ints, standard: Standard, most: in
 
 
 def cut_off_regions(column: Coded, label: Coded) -> Iterator[tuple[Region, int, bool]]:
-    """Regions that keep above a level of a numeric label, or below one, and are as dense at that edge as anywhere.
+    """Regions that keep above a level of a numeric label, or below one, and are evenly dense from that edge to the end.
 
     With each come the row at the edge, and whether the region lies above it.
     """
@@ -355,8 +357,10 @@ def cut_off_regions(column: Coded, label: Coded) -> Iterator[tuple[Region, int, 
                 continue
             for above, order in ((True, label.order), (False, label.order[::-1])):
                 places = np.flatnonzero(inside[order])[rows[index] // 200 :]
-                spacing = (places[-1] - places[0]) / len(places)
-                if places[0] >= fifth and places[EDGE_ROWS] - places[0] <= 1.6 * EDGE_ROWS * spacing:
+                spacing = (total - places[0]) / len(places)
+                quarters = np.histogram(places, 4, (places[0], total))[0]
+                is_even = quarters.min() >= len(places) / 4 - 1.5 * math.sqrt(len(places))
+                if places[0] >= LEAST_CUT_OFF * total and is_even and places[EDGE_ROWS] - places[0] <= 1.6 * EDGE_ROWS * spacing:
                     yield region(int(index)), int(order[places[0]]), above
 
 

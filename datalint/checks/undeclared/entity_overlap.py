@@ -28,7 +28,11 @@ def check(context: Context) -> Outcomes:
         )
         # Where hardly a feature varies within the key, its rows are copies, which other rules report.
         is_copy = 4 * key.varying < len(key.attributes)
-        if key.name in explained or key.name not in context.suspects or key.unexplained > most or is_code or is_copy:
+        # With the key dropped, any fine attribute of the entity stands in for it.
+        is_fingerprint = len(key.attributes) > 1 and key.unexplained <= lookups.CONSTANT
+        if key.name in explained or key.name not in context.suspects or key.unexplained > most:
+            continue
+        if is_code or is_copy or not (lookups.is_name_like(column) or is_fingerprint):
             continue
         found = lookups.recall(data, sample, key.name)
         if found.rows < max(context.threshold("least_rows"), context.threshold("least_reach") * found.held_out):

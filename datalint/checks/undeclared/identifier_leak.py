@@ -10,6 +10,7 @@ import numpy as np
 from datalint.checks.class_counts import class_counts
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.labelled import Labelled, labelled, log_significance, whom, why_not_compared
+from datalint.checks.lookups import is_name_like
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.table import ORIGIN
 from datalint.screens.coded import Coded
@@ -79,12 +80,11 @@ def _could_be_id(name: str, column: Coded, sample: Labelled) -> bool:
         return False
     if column.levels < len(column.codes) and sample.rows.select(ORIGIN, column.field).is_duplicated().any():
         return False
+    if not is_name_like(column):
+        return False
     if column.numbers is None:
         return not column.series.head(100).str.contains(r"\p{L}\W* +\p{L}").any()
-    dtype = column.series.dtype
-    return dtype.is_integer() or bool(
-        dtype.is_numeric() and NAMED_AS_ID.search(name) and not (column.numbers % 1).any()
-    )
+    return column.series.dtype.is_integer() or bool(NAMED_AS_ID.search(name))
 
 
 def _associations(context: Context, sample: Labelled, column: Coded) -> Iterator[tuple[Association, nw.Expr, str]]:

@@ -21,7 +21,7 @@ from datalint.screens.coded import Coded
 from datalint.screens.dependence import Roughness, correlation, lookup, roughness
 from datalint.screens.purity import FEW_LEVELS
 
-EXACT = 1e-7
+EXACT = 1e-6
 """A formula that leaves this little unexplained is arithmetic, however slowly the label moves."""
 SCALES = {
     (False, False): "is {label} rescaled",
@@ -89,11 +89,10 @@ def is_function(inquiry: Inquiry, follower: Coded, driver: Coded) -> bool:
     """With many levels in the driver, repeats of one value alone would make a lookup seem smooth."""
     if driver.numbers is None and driver.levels > FEW_LEVELS:
         return False
-    found = roughness(follower, driver)
-    # Each level of the driver may bring a step of its own, so those prove nothing.
-    enough = found.switches >= inquiry.context.threshold("least_rows") * 2 / 3 and len(
-        driver.order
-    ) >= inquiry.context.threshold("least_rows")
+    found, least_rows = roughness(follower, driver), inquiry.context.threshold("least_rows")
+    # Text that takes a new value on nearly every row changes as often in any order.
+    avoidable = min(found.switches, found.shuffled - found.least)
+    enough = len(driver.order) >= least_rows and avoidable >= least_rows * 2 / 3
     return enough and found.ratio <= inquiry.context.threshold("most_roughness")
 
 
@@ -169,7 +168,9 @@ def codes(inquiry: Inquiry) -> Iterator[Finding]:
         found = lookup(column, sample.label, sample.sides, classes=not sample.is_numeric, apart=entities)
         if found.blind_misses < context.threshold("least_rows") / 2 or found.ratio > most:
             continue
-        if lags.follows_the_past(data, sample.label.field, data.col(name)) and column.levels <= FEW_LEVELS:
+        if found.neighbour_miss < found.blind_miss / 4:
+            continue
+        if column.levels <= FEW_LEVELS and lags.follows_the_past(data, sample.label.field, data.col(name)):
             continue
         if sample.sides is None:
             yield inquiry.finding(

@@ -16,6 +16,8 @@ from datalint.screens.dependence import roughness
 from datalint.screens.purity import on_sample
 
 PREVIOUS = "previous"
+CLEARLY_BETTER = 2
+DISTINCT = 0.95
 LEAST_ONSETS = 4
 ONSET_SHARE = 0.25
 """A lag marks hardly any of the rows on which a class begins; a leak marks as many of them as of the others."""
@@ -38,16 +40,17 @@ def steps(data: Dataset) -> pl.DataFrame:
 
 
 def follows_the_past(data: Dataset, label: str, values: nw.Expr) -> bool:
-    """Whether `values` fit the previous label at least as well as the row's own, where the two differ at all."""
+    """Whether `values` fit the previous label about as well as the row's own, where the two differ at all."""
     rows = steps(data)
     if rows.is_empty() or rows[label].equals(rows[PREVIOUS]):
         return False
-    feature = Coded.of(on_sample(rows, values))
-    now, before = (
-        min(roughness(feature, past).ratio, roughness(past, feature).ratio)
-        for past in (Coded.of(rows[label]), Coded.of(rows[PREVIOUS]))
-    )
-    return before <= now
+    feature, own, previous = Coded.of(on_sample(rows, values)), Coded.of(rows[label]), Coded.of(rows[PREVIOUS])
+    is_monotone = (rows[label] >= rows[PREVIOUS]).all() or (rows[label] <= rows[PREVIOUS]).all()
+    # A file that is sorted by its label has no past. A series that only grows differs by never repeating a value.
+    if is_monotone and T0 not in data.times.present and not data.keys and min(own.levels, feature.levels) < len(rows) * DISTINCT:
+        return False
+    now, before = (min(roughness(feature, y).ratio, roughness(y, feature).ratio) for y in (own, previous))
+    return before <= CLEARLY_BETTER * now
 
 
 def misses_onsets(data: Dataset, label: str, region: nw.Expr, member: nw.Expr) -> bool:

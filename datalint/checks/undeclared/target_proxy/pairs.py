@@ -55,7 +55,7 @@ def arithmetic(inquiry: Inquiry) -> Iterator[Finding]:
     for logs in (False, True):
         x, y = formulas.scaled(head, logs=logs), formulas.scaled(label.numbers, logs=logs)
         least_rows, goal = context.threshold("least_rows"), y[: len(x)]
-        for places in (*formulas.best_pairs(x, goal, least_rows), formulas.many_terms(x, goal, functions.EXACT * 100)):
+        for places in (*formulas.best_pairs(x, goal, least_rows), formulas.many_terms(x, goal, functions.EXACT * 10)):
             terms = [names[place] for place in places]
             if len(terms) < 2 or blamed.intersection(terms):
                 continue
