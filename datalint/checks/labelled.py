@@ -17,7 +17,7 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.sampling import MOST_CLASSES, WEIGHT, samples
 from datalint.dataset.sides import HELD_OUT, TRAIN
 from datalint.screens.coded import Coded, Ints, Mask, can_code
-from datalint.screens.purity import MODE_SHARE, shown
+from datalint.screens.regions import MODE_SHARE, shown
 
 LEAST_ROWS_TO_SHOW = 30
 """A value that this many rows share is a level, and no one's private cell."""
@@ -51,11 +51,13 @@ class Labelled:
 
     def columns(self, names: Iterable[str]) -> dict[str, Coded]:
         """Those that can be compared, and vary."""
-        found = {name: self.column(name) for name in names if self.can_compare(name) and name != self.label_name}
-        return {name: c for name, c in found.items() if c.levels + c.series.has_nulls() > 1}
+        found = {name: self.column(name) for name in names if name in self.comparable}
+        return {name: column for name, column in found.items() if column.levels + column.has_nulls > 1}
 
-    def can_compare(self, name: str) -> bool:
-        return can_code(self.rows[self.fields[name]].dtype)
+    @cached_property
+    def comparable(self) -> frozenset[str]:
+        schema = self.rows.schema
+        return frozenset(name for name, field in self.fields.items() if can_code(schema[field])) - {self.label_name}
 
     def only(self, rows: Ints) -> "Labelled":
         return Labelled(self.rows[np.sort(rows)], self.fields, self.label_name, complete=False)

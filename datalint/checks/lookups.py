@@ -72,9 +72,7 @@ def undeclared_keys(data: Dataset, sample: Labelled) -> list[Key]:
                 if min(found.blind_misses, found.levels) >= LEAST_ENTITIES and unexplained(found, sample) <= CANDIDATE:
                     candidates.append((name, found))
         # An entity's attributes tell its label too, but the key itself is no fraction, and has the most values.
-        candidates.sort(
-            key=lambda one: (not is_name_like(columns[one[0]]), round(one[1].ratio, 1), -one[1].levels)
-        )
+        candidates.sort(key=lambda one: (not is_name_like(columns[one[0]]), round(one[1].ratio, 1), -one[1].levels))
         keys = (_key(name, found, sample, columns) for name, found in candidates[:MOST_KEYS])
         _KEYS[sample] = [key for key in keys if key]
     return _KEYS[sample]
@@ -97,7 +95,9 @@ def _key(name: str, of_label: Lookup, sample: Labelled, columns: dict[str, Coded
 def is_name_like(column: Coded) -> bool:
     """Text or whole numbers, as keys and ids are, and not times."""
     if column.numbers is None:
-        return not column.series.gather(column.first[:LEAST_ENTITIES]).str.contains(r"^\d{4}-\d\d-\d\d($|[ T]\d\d:)").all()
+        return (
+            not column.series.gather(column.first[:LEAST_ENTITIES]).str.contains(r"^\d{4}-\d\d-\d\d($|[ T]\d\d:)").all()
+        )
     distinct = column.numbers[column.first]
     return column.series.dtype.is_numeric() and bool((distinct == distinct.round()).all())
 

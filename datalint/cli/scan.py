@@ -8,6 +8,7 @@ from dataclasses import replace
 from datalint import prose, reporters
 from datalint.cli import output
 from datalint.cli.table_options import add_table_options, spec_from
+from datalint.credentials import without_credentials
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck, Report
 from datalint.reporters.escaping import inert
@@ -46,9 +47,10 @@ def execute(args: argparse.Namespace) -> int:
         raise CannotCheck(
             f"{prose.listed(asked)} {prose.agreeing(asked, 'needs', 'need')} a spec; use `datalint check`"
         )
-    output.progress(args.data)
+    name = without_credentials(args.data)
+    output.progress(name)
     try:
-        examination = Examination(load_mapping(spec_from(args), name=args.data), request)
+        examination = Examination(load_mapping(spec_from(args), name=name), request)
         _refuse_unknown_columns(examination)
         report = examination.run().report()
     except CannotCheck as error:
@@ -104,7 +106,8 @@ def _table_arguments(args: argparse.Namespace) -> Iterator[str]:
     """Those that describe the table, which `init` takes too."""
     parser = argparse.ArgumentParser()
     add_table_options(parser, required=False)
-    yield from (f"./{path}" if path.startswith("-") else path for path in (args.data, *args.held_out))
+    paths = map(without_credentials, (args.data, *args.held_out))
+    yield from (f"./{path}" if path.startswith("-") else path for path in paths)
     for name in vars(parser.parse_args([])):
         given, option = getattr(args, name), f"--{name.replace('_', '-')}"
         if name not in ("data", "held_out") and given is not None:

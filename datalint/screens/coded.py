@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+DAY = 86_400e6
+"""In microseconds."""
 
 
 def can_code(dtype: pl.DataType) -> bool:
@@ -32,7 +35,7 @@ class Coded:
 
     @classmethod
     def of(cls, series: pl.Series) -> "Coded":
-        numbers = None if series.dtype == pl.String else _numbers(series)
+        numbers = None if series.dtype == pl.String else as_numbers(series)
         # Large whole numbers, such as ids, collide as floats.
         exact = numbers is None or (series.dtype.is_integer() and not series.has_nulls() and series.dtype != pl.Int128)
         keys = (series.hash() if numbers is None else series).to_numpy() if exact else numbers
@@ -57,6 +60,10 @@ class Coded:
     def levels(self) -> int:
         return len(self.first)
 
+    @property
+    def has_nulls(self) -> bool:
+        return len(self.order) < len(self.codes)
+
     @cached_property
     def known(self) -> Mask:
         return self.codes < self.levels
@@ -75,5 +82,15 @@ class Coded:
         return np.bincount(classes * width + self.codes, minlength=count * width).reshape(count, width)
 
 
-def _numbers(series: pl.Series) -> Floats:
-    return (series.to_physical() if series.dtype.is_temporal() else series).cast(pl.Float64).to_numpy()
+def on_sample(rows: pl.DataFrame, expr: nw.Expr) -> pl.Series:
+    """An expression that was written for all rows, on sampled ones."""
+    return nw.from_native(rows).select(expr).to_native().to_series()
+
+
+def as_numbers(series: pl.Series) -> Floats:
+    """NaN for a null. Moments and durations count days."""
+    if series.dtype in (pl.Date, pl.Datetime):
+        return np.asarray(series.dt.epoch("us").cast(pl.Float64).to_numpy() / DAY)
+    if series.dtype == pl.Duration:
+        return np.asarray(series.dt.total_microseconds().cast(pl.Float64).to_numpy() / DAY)
+    return (series.to_physical() if series.dtype == pl.Time else series).cast(pl.Float64).to_numpy()

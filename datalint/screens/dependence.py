@@ -33,7 +33,7 @@ class Roughness(NamedTuple):
 def roughness(follower: Coded, driver: Coded) -> Roughness:
     """The sample must be in a random order. Text has no distances, so each change of it is one step."""
     codes, shuffled = follower.codes[driver.order], follower.codes
-    if follower.series.has_nulls() or driver.series.has_nulls():
+    if follower.has_nulls or driver.has_nulls:
         codes, shuffled = codes[codes < follower.levels], shuffled[follower.known & driver.known]
     if len(codes) < 2:
         return Roughness(0, 0, 0, 0)

@@ -5,10 +5,9 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from datalint.screens.coded import Floats
+from datalint.screens.coded import DAY, Floats, as_numbers
 
-HOUR = 3_600e6
-DAY = 24 * HOUR
+HOUR = DAY / 24
 UNITS = (1e3, 1e6, 60e6, HOUR, DAY, 7 * DAY, 30 * DAY, 30.4375 * DAY, 365.25 * DAY)
 LEAST_NEGATIVES = 5
 """Distinct ones. A few codes, such as -1 and -999, stand for `never` or `unknown`."""
@@ -27,7 +26,7 @@ def dips_below_zero(values: pl.Series) -> bool:
     """Whether a minority of the values are negative, and are amounts rather than codes."""
     if not (values.dtype.is_numeric() or values.dtype == pl.Duration):
         return False
-    numbers = _numbers(values)
+    numbers = as_numbers(values)
     negative = numbers[numbers < 0]
     if not LEAST_NEGATIVES <= len(negative) <= MOST_NEGATIVE * values.count():
         return False
@@ -39,7 +38,7 @@ def dips_below_zero(values: pl.Series) -> bool:
 
 def is_time_between(values: pl.Series, start: pl.Series, end: pl.Series) -> bool:
     """Whether the values count some unit from the times in `start` to the instants in `end`."""
-    return _share_in_step(_numbers(values), _numbers(end) - _numbers(start.dt.epoch("us"))) >= 0.9
+    return _share_in_step(as_numbers(values), as_numbers(end) - as_numbers(start.dt.epoch("us"))) >= 0.9
 
 
 def ticks(rows: pl.DataFrame) -> bool:
@@ -49,7 +48,7 @@ def ticks(rows: pl.DataFrame) -> bool:
     """
     values, time, *keys = rows.columns
     steps = rows.sort(time).select(pl.col(values, time).diff().over(keys))
-    return _share_in_step(_numbers(steps[values]), _numbers(steps[time])) >= 0.3
+    return _share_in_step(as_numbers(steps[values]), as_numbers(steps[time])) >= 0.3
 
 
 def _share_in_step(counted: Floats, passed: Floats) -> float:
@@ -59,12 +58,6 @@ def _share_in_step(counted: Floats, passed: Floats) -> float:
         if long.sum() >= LEAST_STEPS:
             shares.append(float((np.abs(counted[long] - passed[long] / unit) <= 1).mean()))
     return max(shares)
-
-
-def _numbers(values: pl.Series) -> Floats:
-    return (
-        values.dt.total_microseconds() / HOUR if values.dtype == pl.Duration else values.cast(pl.Float64)
-    ).to_numpy()
 
 
 def has_few_terms(waits: pl.Series, most: int) -> bool:

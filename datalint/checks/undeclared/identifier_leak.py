@@ -13,9 +13,9 @@ from datalint.checks.labelled import Labelled, labelled, log_significance, whom,
 from datalint.checks.lookups import is_name_like
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.table import ORIGIN
-from datalint.screens.coded import Coded
+from datalint.screens.coded import Coded, on_sample
 from datalint.screens.dependence import Association, association, banded
-from datalint.screens.purity import FEW_LEVELS, on_sample
+from datalint.screens.regions import FEW_LEVELS
 
 NEEDS = ("label",)
 BANDS = (4, 16)
@@ -76,7 +76,7 @@ def check(context: Context) -> Outcomes:
 
 def _could_be_id(name: str, column: Coded, sample: Labelled) -> bool:
     """No value repeats within a file, and it is a whole number or text that is not prose."""
-    if column.series.has_nulls() or column.levels * sample.rows[ORIGIN].n_unique() < len(column.codes):
+    if column.has_nulls or column.levels * sample.rows[ORIGIN].n_unique() < len(column.codes):
         return False
     if column.levels < len(column.codes) and sample.rows.select(ORIGIN, column.field).is_duplicated().any():
         return False

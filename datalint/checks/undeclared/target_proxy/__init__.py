@@ -24,7 +24,9 @@ ENTITY_LABEL = 0.25
 
 def check(context: Context) -> Outcomes:
     sample = labelled(context.data)
-    if sample and (nested := [name for name in context.suspects if not sample.can_compare(name)]):
+    if sample and (
+        nested := [name for name in context.suspects if name not in sample.comparable and name != sample.label_name]
+    ):
         yield context.skip("lists, structs and bytes are not compared with the label", nested)
     columns = sample.columns(context.suspects) if sample else {}
     if sample:

@@ -19,7 +19,7 @@ from datalint.findings import Finding
 from datalint.screens import formulas
 from datalint.screens.coded import Coded
 from datalint.screens.dependence import Roughness, correlation, lookup, roughness
-from datalint.screens.purity import FEW_LEVELS
+from datalint.screens.regions import FEW_LEVELS
 
 EXACT = 1e-6
 """A formula that leaves this little unexplained is arithmetic, however slowly the label moves."""
@@ -44,7 +44,7 @@ def copies(inquiry: Inquiry) -> Iterator[Finding]:
         )
         equal = comparable and (column.series == label.series).all()
         relabellings = 0 if equal else math.lgamma(label.levels + 1)
-        if column.series.has_nulls() or (sample.is_numeric and not equal):
+        if column.has_nulls or (sample.is_numeric and not equal):
             continue
         if log_chance + relabellings > log_significance(inquiry.context, len(inquiry.columns)):
             continue

@@ -11,9 +11,8 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.sampling import LEAST_ROWS, samples
 from datalint.dataset.table import ROW
 from datalint.dataset.times import T0
-from datalint.screens.coded import Coded
+from datalint.screens.coded import Coded, on_sample
 from datalint.screens.dependence import roughness
-from datalint.screens.purity import on_sample
 
 PREVIOUS = "previous"
 CLEARLY_BETTER = 2
@@ -47,7 +46,12 @@ def follows_the_past(data: Dataset, label: str, values: nw.Expr) -> bool:
     feature, own, previous = Coded.of(on_sample(rows, values)), Coded.of(rows[label]), Coded.of(rows[PREVIOUS])
     is_monotone = (rows[label] >= rows[PREVIOUS]).all() or (rows[label] <= rows[PREVIOUS]).all()
     # A file that is sorted by its label has no past. A series that only grows differs by never repeating a value.
-    if is_monotone and T0 not in data.times.present and not data.keys and min(own.levels, feature.levels) < len(rows) * DISTINCT:
+    if (
+        is_monotone
+        and T0 not in data.times.present
+        and not data.keys
+        and min(own.levels, feature.levels) < len(rows) * DISTINCT
+    ):
         return False
     now, before = (min(roughness(feature, y).ratio, roughness(y, feature).ratio) for y in (own, previous))
     return before <= CLEARLY_BETTER * now

@@ -11,10 +11,12 @@ from datalint.checks.undeclared.target_proxy import lags
 from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
 from datalint.findings import Finding
 from datalint.screens import purity
+from datalint.screens.agreements import agreements
 from datalint.screens.chance import log_binomial_tail, poisson_tail
-from datalint.screens.coded import Mask
+from datalint.screens.coded import Mask, on_sample
 from datalint.screens.plain_model import expected_exceptions
-from datalint.screens.purity import Region, Standard, Table, on_sample
+from datalint.screens.purity import Standard
+from datalint.screens.regions import Region, Table, regions_of
 
 UNSURPRISING = 1e-3
 """So few exceptions are no surprise where the other features make them at least this likely."""
@@ -47,9 +49,9 @@ def _candidates(inquiry: Inquiry, classes: Classes) -> tuple[list[Candidate], St
     lenient = _standard(inquiry, len(inquiry.columns))
     if not inquiry.full.complete:
         lenient = lenient._replace(least_odds_ratio=lenient.least_odds_ratio / 2)
-    tables = {(name,): purity.regions(Table.of(c, classes.places, count)) for name, c in inquiry.columns.items()}
+    tables = {(name,): regions_of(Table.of(c, classes.places, count)) for name, c in inquiry.columns.items()}
     found, tries = [], 0
-    for names, parts in (*tables.items(), *purity.agreements(inquiry.columns, classes.places, count)):
+    for names, parts in (*tables.items(), *agreements(inquiry.columns, classes.places, count)):
         pure, tried = purity.pure_regions(parts, np.bincount(classes.places, minlength=count), lenient)
         tries += tried * count
         found += [

@@ -13,15 +13,15 @@ from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
 from datalint.dataset.rows import count
 from datalint.findings import Finding
 from datalint.screens import formulas
-from datalint.screens.coded import Coded, Floats
-from datalint.screens.purity import on_sample
+from datalint.screens.coded import DAY, Coded, Floats, Ints, on_sample
 
 COMBINATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "-": lambda a, b: a - b,
     "+": lambda a, b: a + b,
-    "/": lambda a, b: a / nw.when(b != 0).then(b),
+    "/": lambda a, b: a / (nw.when(b != 0).then(b) if isinstance(b, nw.Expr) else b),
     "*": lambda a, b: a * b,
 }
+"""Each works on arrays and on expressions."""
 TOLERANCE = 5
 """On all rows a formula holds where it is off by at most this many times the largest typical error allowed."""
 LEAST_AGREEING = 0.9
@@ -30,11 +30,8 @@ MOST_CLASSES_TRIED = 3
 
 def _number(column: Coded) -> nw.Expr:
     """The same values as `column.numbers`."""
-    col, dtype = nw.col(column.field), column.series.dtype
-    if dtype.is_temporal():
-        unit = getattr(dtype, "time_unit", None)
-        col = col.dt.timestamp(unit) if unit else col.dt.timestamp("ms") / 86_400_000
-    return col.cast(nw.Float64)
+    col = nw.col(column.field)
+    return col.dt.timestamp("us").cast(nw.Float64) / DAY if column.series.dtype.is_temporal() else col.cast(nw.Float64)
 
 
 def _numeric(inquiry: Inquiry) -> dict[str, Floats]:
@@ -123,20 +120,18 @@ def comparisons(inquiry: Inquiry) -> Iterator[Finding]:
                 yield finding
 
 
-def _comparison(inquiry: Inquiry, terms: Sequence[str], rows: Any) -> Finding | None:
+def _comparison(inquiry: Inquiry, terms: Sequence[str], rows: Ints) -> Finding | None:
     sample, (first, second) = inquiry.sample, (inquiry.columns[name] for name in terms)
-    a, b = _number(first), _number(second)
-    if first.series.dtype.is_temporal() and second.series.dtype.is_temporal():
-        a, b = (nw.col(column.field).dt.timestamp("us").cast(nw.Float64) for column in (first, second))
-    both = sample.rows.select(first.field, second.field)
-    combined = {sign: combine(a, b) for sign, combine in COMBINATIONS.items()}
-    glanced = nw.from_native(both[rows]).select(expr.alias(str(n)) for n, expr in enumerate(combined.values()))
-    for (sign, expr), few in zip(combined.items(), glanced.to_numpy().T, strict=True):
-        in_order = sample.label.codes[rows][np.argsort(few)[: np.isfinite(few).sum()]]
+    assert first.numbers is not None and second.numbers is not None
+    for sign, combine in COMBINATIONS.items():
+        with np.errstate(all="ignore"):
+            few = combine(first.numbers[rows], second.numbers[rows])
+        in_order = sample.label.codes[rows][np.argsort(few)[: np.count_nonzero(~np.isnan(few))]]
         # A glance at a few rows spares sorting the sample for nearly every pair.
         if np.count_nonzero(np.diff(in_order)) > sample.label.levels + len(rows) / 10:
             continue
-        values = Coded.of(on_sample(both, expr).fill_nan(None))
+        expr = combine(_number(first), _number(second))
+        values = Coded.of(on_sample(sample.rows, expr).fill_nan(None))
         if not functions.is_function(inquiry, sample.label, values):
             continue
         if lags.follows_the_past(inquiry.context.data, sample.label.field, expr):
