@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from datalint import rulebook
+from datalint.checks.undeclared.near_duplicates import pairs
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW
@@ -60,8 +61,6 @@ def _compared(data: Dataset) -> list[str]:
 
 def _families(examination: Examination) -> pl.DataFrame:
     """Rows that repeat each other, directly or through others, are named by the first of them."""
-    from datalint.checks.undeclared.near_duplicates import pairs
-
     found = pairs(examination.context(rulebook.rules()[NEAR_DUPLICATES], screen=True)).to_numpy()
     rows, places = np.unique(found, return_inverse=True)
     links = coo_array((np.ones(len(found)), tuple(places.reshape(-1, 2).T)), shape=(len(rows), len(rows)))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from datalint import prose, rulebook
+from datalint.checks.undeclared.preprocessing_before_split import interpolating
 from datalint.dataset.times import LABEL_KNOWN, OBSERVED, T0
 from datalint.findings import Finding, Report
 from datalint.modelling.folds import Fold, matured
@@ -67,6 +68,8 @@ def mend_for(finding: Finding, sample: Sample, kinship: Kinship) -> Mend:
             "immature labels removed",
             lambda folds: [replace(fold, train=fold.train & final, held_out=fold.held_out & final) for fold in folds],
         )
+    if finding.subject == interpolating.SUBJECT and rule == "preprocessing-before-split":
+        return Mend(finding, "the interpolated rows cannot all be told from the real ones")
     if dropped := [name for name in names if name in data.features]:
         return Mend(finding, f"{prose.named(dropped, most=3)} dropped", lambda setup: without(setup, dropped))
     return Mend(finding, "it names no feature to drop, and the rows as they were before it are not in the data")

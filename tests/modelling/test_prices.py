@@ -61,6 +61,14 @@ def test_copies_are_priced_on_the_same_rows():
     assert report.honest < 0.8 < report.as_given
 
 
+def test_near_copies_are_priced():
+    table = churn().with_columns(**{f"x{i}": np.random.default_rng(i + 1).normal(size=1_200) for i in range(4)})
+    copies = table.filter(set="train").head(280).with_columns(pl.col(pl.Float64).round(3), set=pl.lit("test"))
+    report = datalint.probe(spec(), pl.concat([table, copies]))
+    assert price_of(report, "near-duplicates").cost.gap.low > 0.05
+    assert report.honest < 0.8
+
+
 def test_an_undeclared_entity_is_priced_by_a_split():
     report = datalint.probe(spec(), patients().with_columns(pl.format("p{}", "patient").alias("patient")))
     assert price_of(report, "entity-overlap").mend == "split by `patient`"
@@ -132,3 +140,15 @@ def test_a_finding_without_a_mend_says_so():
     report = datalint.probe(spec(preprocessing=[{"step": "resample", "fitted_on": "all"}]), churn(300))
     (price,) = report.to_dict()["prices"]
     assert price["score_without"] is None and "names no feature" in price["note"]
+
+
+def test_interpolated_rows_are_not_priced_by_dropping_their_columns():
+    rng, table = np.random.default_rng(0), churn().drop("set")
+    rare = table.filter(y=1).head(120).drop("y").to_numpy()
+    nearest = np.argsort(((rare[:, None] - rare) ** 2).sum(axis=2))[:, 1:4]
+    own = rng.integers(120, size=480)
+    blends = rare[own] + rng.random((480, 1)) * (rare[nearest[own, rng.integers(3, size=480)]] - rare[own])
+    ones = pl.DataFrame(np.vstack([rare, blends]), schema=["usage", "tenure", "noise"]).with_columns(y=1)
+    report = datalint.probe(spec(), split(rng, pl.concat([table.filter(y=0), ones], how="vertical_relaxed")))
+    assert "not priced" in price_of(report, "preprocessing-before-split").words()
+    assert report.honest == report.as_given
