@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from datalint.api import check, probe
+    from datalint.api import check, errors, probe
     from datalint.findings import CannotCheck, Finding, LeakageError, Report
 
 __version__ = "0.1.0"
-__all__ = ["CannotCheck", "Finding", "LeakageError", "Report", "check", "probe"]
+__all__ = ["CannotCheck", "Finding", "LeakageError", "Report", "check", "errors", "probe"]
 
 
 def __getattr__(name: str) -> Any:

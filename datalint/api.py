@@ -9,8 +9,10 @@ from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck, Report
 from datalint.spec.loading import load, load_mapping
 from datalint.spec.request import Request
+from datalint.spec.resolved import Spec
 
 if TYPE_CHECKING:
+    from datalint.modelling.errors.result import ErrorReport
     from datalint.modelling.result import ProbeReport
 
 SpecLike = str | os.PathLike[str] | Mapping[str, Any]
@@ -77,6 +79,45 @@ def probe(
     return probing.probe(_examined(spec, request), estimator=estimator, earlier=earlier, progress=progress)
 
 
+def errors(
+    spec: SpecLike,
+    data: Any = None,
+    *,
+    predictions: Iterable[str] = (),
+    predictions_file: Any = None,
+    key: Iterable[str] = (),
+    set: str | None = None,
+    threshold: float | None = None,
+    positive: object = None,
+    estimator: Any = None,
+    cv: Any = None,
+    features: Iterable[str] | None = None,
+    data_root: str | os.PathLike[str] | None = None,
+    show_values: bool = False,
+    engine: str | None = None,
+    progress: Callable[[str], None] = lambda step: None,
+) -> "ErrorReport":
+    """Show where a model goes wrong on one set. The other arguments are those of `probe`.
+
+    Args:
+        predictions: The name of a column, or of one for each class. Without any, the probe's model is fitted.
+        predictions_file: A path or a frame that holds those columns, in place of the data.
+        key: The columns to join it by; by default the entity keys and the prediction point.
+        set: The set to analyse. The default is validation, and never the final test set.
+        threshold: The least score that predicts the positive class; 0.5 by default.
+        positive: Of two classes, the one that scores, precision and recall speak of.
+    """
+    from datalint.modelling.errors.analysis import analyse
+    from datalint.modelling.errors.cases import Asked
+
+    if not isinstance(predictions, str | list | tuple) or not all(isinstance(name, str) for name in predictions):
+        raise CannotCheck("`predictions` names columns; add the predictions to the data as a column, and pass its name")
+    named = None if positive is None else str(positive)
+    asked = Asked(_names(predictions), predictions_file, _names(key), set, threshold, named, estimator)
+    request = _request(data, cv, features, data_root, (), (), show_values, engine)
+    return analyse(_loaded(spec, request), request, asked, progress)
+
+
 def _request(
     data: Any,
     cv: Any,
@@ -100,10 +141,14 @@ def _request(
 
 
 def _examined(spec: SpecLike, request: Request) -> Examination:
+    return Examination(_loaded(spec, request), request).run()
+
+
+def _loaded(spec: SpecLike, request: Request) -> Spec:
     loaded = load_mapping(spec) if isinstance(spec, Mapping) else load(spec)
     if request.cv is not None and not (request.read_data and (request.data is not None or loaded.tables)):
         raise CannotCheck("`cv` needs rows to split; pass `data`")
-    return Examination(loaded, request).run()
+    return loaded
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

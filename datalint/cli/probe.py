@@ -26,6 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_page(args: argparse.Namespace) -> None:
+    """An `--output` that ends in .html gets the page, and the main format goes to standard output."""
+    if args.output and args.output.suffix.lower() in (".html", ".htm") and args.format != "html":
+        files = [one for one in args.destinations if one.path != args.output]
+        args.destinations = [*files, Destination("html", args.output), Destination(args.format, None)]
+
+
 def execute(args: argparse.Namespace) -> int:
     request = Request(
         data_root=args.data_root,
@@ -42,9 +49,7 @@ def execute(args: argparse.Namespace) -> int:
 
     earlier = args.compare and Earlier.of(args.compare)
     report = probe(Examination(spec, request).run(), earlier=earlier, progress=output.progress)
-    if args.output and args.output.suffix.lower() in (".html", ".htm"):
-        files = [one for one in args.destinations if one.path != args.output]
-        args.destinations = [*files, Destination("html", args.output), Destination(args.format, None)]
+    add_page(args)
 
     def render(report: Report, format: str, colour: bool) -> str:
         own = {"text": summary.render, "html": page.render}.get(format)

@@ -10,11 +10,11 @@ from scipy.sparse.csgraph import connected_components
 
 from datalint import rulebook
 from datalint.checks.undeclared.near_duplicates import pairs
-from datalint.dataset.row_ids import row_ids
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW
 from datalint.engine.examination import Examination
 from datalint.findings import Finding
+from datalint.modelling.leaks import compared_for_copies
 from datalint.modelling.sample import FAMILY
 
 ENTITY_OVERLAP, DUPLICATES, NEAR_DUPLICATES = "entity-overlap", "cross-split-duplicates", "near-duplicates"
@@ -47,16 +47,9 @@ def kinship_of(examination: Examination, data: Dataset, leaks: Sequence[Finding]
         keys=next(iter(present([*leaking, tracked, model.split.by if model.split else ()])), ()),
         new=present([*leaking, *(keys for keys in data.keys if keys not in known)]),
         tracked=tracked,
-        copies=_compared(data) if DUPLICATES in faults else (),
+        copies=compared_for_copies(data) if DUPLICATES in faults else (),
         families=_families(examination) if NEAR_DUPLICATES in faults else None,
     )
-
-
-def _compared(data: Dataset) -> list[str]:
-    absent = frozenset().union(*data.table.absent)
-    features = [name for name in data.features if name not in absent and name != data.label]
-    ids = row_ids(data, features)
-    return [name for name in features if name not in ids]
 
 
 def _families(examination: Examination) -> pl.DataFrame:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from datalint import prose, rulebook
+from datalint import prose
 from datalint.checks.undeclared.preprocessing_before_split import interpolating
 from datalint.dataset.times import LABEL_KNOWN, OBSERVED, T0
-from datalint.findings import Finding, Report
+from datalint.findings import Finding
 from datalint.modelling.folds import Fold, matured
 from datalint.modelling.kinship import DUPLICATES, ENTITY_OVERLAP, NEAR_DUPLICATES, Kinship
 from datalint.modelling.redrawing import Ties, in_time_order, kept_apart
@@ -27,11 +27,6 @@ class Mend:
     finding: Finding
     words: str
     apply: Callable[[Setup], Setup] | None = None
-
-
-def leaks_in(report: Report) -> list[Finding]:
-    """The errors and warnings that raise a score. Others are about the spec's upkeep, and waived ones are accepted."""
-    return [found for found in report.findings if found.severity != "info" and rulebook.rules()[found.rule].blames]
 
 
 def mended(setup: Setup, mends: Iterable[Mend]) -> Setup:

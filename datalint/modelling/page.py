@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from datalint import prose
 from datalint.modelling import summary
-from datalint.modelling.result import METRIC_WORDS, Price, ProbeReport, figure, interval
+from datalint.modelling.result import Price, ProbeReport, interval
 from datalint.modelling.trials import Difference
+from datalint.modelling.wording import METRIC_WORDS, figure
 from datalint.pages import parts
 from datalint.pages.charts import Bar, bars
 from datalint.pages.markup import Content, Html, sentence, tag

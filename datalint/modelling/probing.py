@@ -14,7 +14,8 @@ from datalint.modelling.baselines import baselines_for
 from datalint.modelling.folds import FEWEST_TRAINING_ROWS, Fold, given_folds
 from datalint.modelling.importance import permutation_drops, refitted_without
 from datalint.modelling.kinship import Kinship, kinship_of
-from datalint.modelling.mends import LEAKS_OF_MEMORY, caveat, leaks_in, mend_for
+from datalint.modelling.leaks import leaks_in
+from datalint.modelling.mends import LEAKS_OF_MEMORY, caveat, mend_for
 from datalint.modelling.metrics import resampling
 from datalint.modelling.models import MEMORISING, RESTRAINED, Boosting, Model
 from datalint.modelling.own_model import OwnModel, kind_learned_by

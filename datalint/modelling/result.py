@@ -12,12 +12,8 @@ from datalint.findings import CannotCheck, Report
 from datalint.modelling.metrics import Estimate
 from datalint.modelling.shuffling import Shuffled
 from datalint.modelling.trials import Difference
-
-METRIC_WORDS = {"roc_auc": "ROC AUC", "r2": "R²"}
-
-
-def figure(score: float) -> str:
-    return f"{round(score, 3) + 0:.3f}"
+from datalint.modelling.wording import METRIC_WORDS as METRIC_WORDS
+from datalint.modelling.wording import figure as figure
 
 
 def interval(estimate: Estimate) -> str:

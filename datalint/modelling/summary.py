@@ -1,15 +1,13 @@
 """The probe in a few lines, in the order in which one debugs a model."""
 
 from collections.abc import Iterator
-from textwrap import fill
 
 from datalint import prose, rulebook
 from datalint.findings import Finding
-from datalint.modelling.result import METRIC_WORDS, Price, ProbeReport, figure, interval
-from datalint.reporters.escaping import inert
+from datalint.modelling.result import Price, ProbeReport, interval
+from datalint.modelling.wording import METRIC_WORDS, figure, in_sections
 
 SHOWN_FEATURES = 5
-WIDTH = 110
 
 
 def render(report: ProbeReport) -> str:
@@ -36,11 +34,7 @@ def render(report: ProbeReport) -> str:
         "Other findings": [f"{found.severity}[{found.rule}]: {found.message}" for found in other_findings(report)],
         "Not checked": unchecked(report),
     }
-    blocks = [_wrapped(f"Probed {report.checked[0].spec}. {setup_words(report)}", "")]
-    blocks += [
-        "\n".join([title, *(_wrapped(line, "  ") for line in lines)]) for title, lines in sections.items() if lines
-    ]
-    return "\n\n".join([*blocks, _wrapped(f"Next: {next_step(report)}.", "")]) + "\n"
+    return in_sections(f"Probed {report.checked[0].spec}. {setup_words(report)}", sections, next_step(report))
 
 
 def unchecked(report: ProbeReport) -> list[str]:
@@ -108,8 +102,3 @@ def _price(price: Price) -> Iterator[str]:
 def _table(rows: list[tuple[str, str, str]]) -> list[str]:
     width = max((len(name) for name, _, _ in rows), default=0)
     return [f"{name:{width}}  {score:>6}  {note}".rstrip() for name, score, note in rows]
-
-
-def _wrapped(line: str, indent: str) -> str:
-    hanging = indent * 3
-    return fill(inert(line), WIDTH, initial_indent=indent, subsequent_indent=hanging, break_on_hyphens=False)

@@ -6,10 +6,11 @@ from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.modelling.importance import refitted_without
 from datalint.modelling.metrics import FEWEST_CLUSTERS
-from datalint.modelling.result import METRIC_WORDS, Earlier, figure
+from datalint.modelling.result import Earlier
 from datalint.modelling.shuffling import Shuffled
 from datalint.modelling.target import Target
 from datalint.modelling.trials import Bench, Trial
+from datalint.modelling.wording import METRIC_WORDS, figure
 
 
 def too_good_to_be_true(context: Context, given: Trial, honest: Trial, earlier: Earlier | None) -> Outcomes:
