@@ -16,13 +16,13 @@ SPREADSHEET_ERRORS = ("#DIV/0!", "#NUM!", "#NULL!", "#REF!", "#VALUE!", "#NAME?"
 
 
 class Truth(NamedTuple):
-    """Reads true and false, in any case."""
+    """Reads booleans. Listing their spellings is faster than changing the case of every cell."""
 
-    words: tuple[str, str] = ("true", "false")
+    trues: tuple[str, ...] = ("true", "True", "TRUE")
+    falses: tuple[str, ...] = ("false", "False", "FALSE")
 
     def parsed(self, text: pl.Expr) -> pl.Expr:
-        word = text.str.to_lowercase()
-        return pl.when(word.is_in(self.words)).then(word == self.words[0])
+        return pl.when(text.is_in(self.trues + self.falses)).then(text.is_in(self.trues))
 
 
 Reading = Number | Time | Truth
@@ -60,7 +60,7 @@ class Loose(NamedTuple):
         if self.role == "number" or (self.is_cells and not (self.role == "time" and formats)):
             yield from number_readings(cells, self.decimal, key=self.role == "key", sure=self.role == "number")
         if self.role in (None, "key"):
-            if self.is_cells and all(cell.lower() in Truth().words for cell in cells):
+            if self.is_cells and cells.issubset(Truth().trues + Truth().falses):
                 yield [Truth()]
             for rivals in times:
                 yield [time for time in rivals if (zone or not time.mixes_zones) and _parses(time, cells)]
