@@ -29,7 +29,7 @@ meaning: |
     or the wait tells the label. A due date does neither.
   - A time since an event is negative on a minority of rows, with more values than a code such as -1. A column counts
     as one if it is the time from another column to the prediction point, grows with the clock within an entity, or is
-    named so (`since`, `ago`, `age`, `tenure`, `recency`, `elapsed`).
+    named so (`since`, `ago`, `age`, `tenure`, `recency`, `last_login_days`).
   - A feature is absent from an unlabelled last file, or blank throughout it.
 why: |
   A value written after the prediction often records the outcome. The model leans on it in training and in every

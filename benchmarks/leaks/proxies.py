@@ -90,6 +90,7 @@ FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "as_a_rank": lambda y: y.argsort().argsort() / len(y),
     "as_a_distance": lambda y: np.abs(y - 330),
     "over_a_threshold": lambda y: y > 420,
+    "deciding_a_blank": lambda y: np.where((y > 280) & (y < 360), np.nan, np.arange(len(y)) % 7),
     "in_named_bands": lambda y: np.array(["D", "A", "C", "B"])[np.digitize(y, [220, 330, 500])],
     "rounded_to_tens": lambda y: np.round(y, -1),
     "as_a_date": lambda y: np.datetime64("2019-01-01") + y.astype("timedelta64[D]"),
@@ -143,6 +144,14 @@ def label_is_a_total_of_four(rng: Rng, leaky: bool) -> Planted:
     table = loans(rng)
     parts = {name: _amounts(rng, len(table)) for name in "abcd"}
     return _with(table.with_columns(y=sum(parts.values()) + (not leaky) * _amounts(rng, len(table))), **parts)
+
+
+@plants(RULE)
+def fee_added_for_one_class(rng: Rng, leaky: bool) -> Planted:
+    table = loans(rng)
+    net = _amounts(rng, len(table))
+    charged = table["y"].to_numpy() if leaky else rng.random(len(table)) < np.where(table["y"], 0.7, 0.2)
+    return _with(table, net=net, gross=np.round(1.2 * net + 5 * charged, 2))
 
 
 @plants(RULE)

@@ -36,10 +36,13 @@ class Coded:
     @classmethod
     def of(cls, series: pl.Series) -> "Coded":
         numbers = None if series.dtype == pl.String else as_numbers(series)
-        # Large whole numbers, such as ids, collide as floats.
-        exact = numbers is None or (series.dtype.is_integer() and not series.has_nulls() and series.dtype != pl.Int128)
-        keys = (series.hash() if numbers is None else series).to_numpy() if exact else numbers
-        assert keys is not None
+        if numbers is None:
+            keys = series.hash().to_numpy()
+        elif series.dtype.is_integer() and (np.abs(numbers) > 2**53).any():
+            # Whole numbers this large, such as ids, collide as floats.
+            keys = series.rank("dense").to_numpy()
+        else:
+            keys = numbers
         if series.has_nulls():
             known = np.flatnonzero(series.is_not_null().to_numpy())
             order = known[np.argsort(keys[known])]

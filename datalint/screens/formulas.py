@@ -114,3 +114,12 @@ def fit(columns: Sequence[Floats], target: Floats) -> Fit:
     weights = solution[:-1] / scale
     unexplained = (errors[kept].mean() / spread) ** 2 if spread else 1
     return Fit(tuple(map(float, weights)), float(solution[-1] - weights @ centre), len(y), unexplained, float(spread))
+
+
+def best_scale(column: Floats, target: Floats) -> tuple[float, tuple[bool, bool]]:
+    """What the best straight line leaves unexplained, and whether it takes the column and the target in logarithms."""
+    return min(
+        (fit([scaled(column, logs=first)], scaled(target, logs=second)).unexplained, (first, second))
+        for first in (False, True)
+        for second in (False, True)
+    )

@@ -20,11 +20,16 @@ from datalint.screens.coded import Coded
 from datalint.screens.dependence import association, banded
 
 NEEDS = ("rows",)
-NAMED_AS_ELAPSED = re.compile(r"(?<![a-z])(since|ago|elapsed|recency|tenure|age)(?![a-z])")
+_UNIT = "(seconds|minutes|hours|days|weeks|months|years)"
+NAMED_AS_ELAPSED = re.compile(
+    rf"(?<![a-z])(since|ago|elapsed|recency|tenure|age|last_\w+_{_UNIT}|{_UNIT}_from_last)(?![a-z])"
+)
 NAMED_AS_A_DIFFERENCE = re.compile(
     r"(?<![a-z])(change|diff\w*|delta|gap|growth|return|log|ln|z|std|scaled|cent\w+)(?![a-z])"
 )
 WAIT_BANDS = 8
+EXCLUSIVE = 25
+"""Late moments belong to one class where the others have this many times fewer than their share."""
 MOST_TERMS = 12
 """A due date lies one of a few fixed terms after the prediction. An event takes any time."""
 
@@ -122,7 +127,7 @@ def _late_moments(context: Context, sample: Labelled, names: Sequence[str]) -> O
         is_late = late.is_not_null().to_numpy()
         place = int(np.bincount(groups.places[is_late]).argmax())
         member = groups.places == place
-        exclusive = (is_late & ~member).sum() + 0.5 <= is_late.sum() * (1 - member.mean()) / 25
+        exclusive = (is_late & ~member).sum() + 0.5 <= is_late.sum() * (1 - member.mean()) / EXCLUSIVE
         if exclusive:
             test, words = nw.col("wait") > 0, "it is so on "
         elif found.strength >= needed and found.log_chance <= log_significance(context, len(names)):

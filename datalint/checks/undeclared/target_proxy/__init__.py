@@ -11,6 +11,7 @@ from datalint.screens.dependence import lookup
 NEEDS = ("label",)
 RECIPES = (
     functions.functions,
+    functions.blanks,
     functions.codes,
     pairs.arithmetic,
     pairs.comparisons,

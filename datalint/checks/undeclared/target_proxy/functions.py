@@ -21,8 +21,6 @@ from datalint.screens.coded import Coded
 from datalint.screens.dependence import Roughness, correlation, lookup, roughness
 from datalint.screens.regions import FEW_LEVELS
 
-EXACT = 1e-6
-"""A formula that leaves this little unexplained is arithmetic, however slowly the label moves."""
 SCALES = {
     (False, False): "is {label} rescaled",
     (False, True): "is the logarithm of {label}, up to scale",
@@ -74,15 +72,29 @@ def functions(inquiry: Inquiry) -> Iterator[Finding]:
         for follower, driver in ((column, label), (label, column)):
             if (driver.numbers is None and sample.is_numeric) or not is_function(inquiry, follower, driver):
                 continue
-            shape, exact = _shape(inquiry, column, follower is column)
-            if not exact and lags.follows_the_past(context.data, label.field, context.data.col(name)):
+            if lags.follows_the_past(context.data, label.field, context.data.col(name)):
                 break
             if found := confirmed(inquiry, follower, driver, nw.col(follower.field), nw.col(driver.field)):
+                shape = _shape(inquiry, column, follower is column)
                 first, second = (inquiry.label, f"`{name}`") if follower is column else (f"`{name}`", inquiry.label)
                 yield inquiry.finding(
                     [name], f"`{name}` {shape}: {evidence(found, follower, first, second)}", rows=found[1]
                 )
                 break
+
+
+def blanks(inquiry: Inquiry) -> Iterator[Finding]:
+    """A feature that is null on just the rows whose numeric label lies in some range."""
+    data, sample = inquiry.context.data, inquiry.sample
+    for name, column in inquiry.columns.items():
+        if not (sample.is_numeric and column.has_nulls):
+            continue
+        blank, test = Coded.of(column.series.is_null()), data.col(name).is_null()
+        if not is_function(inquiry, blank, sample.label) or lags.follows_the_past(data, sample.label.field, test):
+            continue
+        if found := confirmed(inquiry, blank, sample.label, test, sample.col):
+            seen = evidence(found, blank, inquiry.label, "being null")
+            yield inquiry.finding([name], f"`{name}` is null in one range of {inquiry.label}: {seen}", rows=found[1])
 
 
 def is_function(inquiry: Inquiry, follower: Coded, driver: Coded) -> bool:
@@ -132,29 +144,17 @@ def evidence(found: tuple[Roughness, int], follower: Coded, driver_words: str, f
     return f"{sorted_by} moves {percent(steps, jumps)} as far from row to row as in a random order"
 
 
-def _shape(inquiry: Inquiry, column: Coded, follows: bool) -> tuple[str, bool]:
-    """What kind of function it is, and whether a formula gives it exactly."""
+def _shape(inquiry: Inquiry, column: Coded, follows: bool) -> str:
+    """What kind of function it is."""
     label = inquiry.sample.label
     if inquiry.sample.is_numeric and column.numbers is not None and label.numbers is not None:
-        left, words = min(
-            (
-                formulas.fit(
-                    [formulas.scaled(column.numbers, logs=x)], formulas.scaled(label.numbers, logs=y)
-                ).unexplained,
-                words,
-            )
-            for (x, y), words in SCALES.items()
-        )
+        left, logs = formulas.best_scale(column.numbers, label.numbers)
         if left <= inquiry.context.threshold("most_unexplained"):
-            return words.format(label=inquiry.label), left <= EXACT
-    if inquiry.sample.is_numeric and follows:
-        return (
-            f"is {inquiry.label} cut into bands"
-            if column.levels <= FEW_LEVELS
-            else f"is a function of {inquiry.label}",
-            False,
-        )
-    return f"is set by {inquiry.label}" if follows else f"determines {inquiry.label}", False
+            return SCALES[logs].format(label=inquiry.label)
+    if not follows:
+        return f"determines {inquiry.label}"
+    is_banded = inquiry.sample.is_numeric and column.levels <= FEW_LEVELS
+    return f"is {inquiry.label} cut into bands" if is_banded else f"is a function of {inquiry.label}"
 
 
 def codes(inquiry: Inquiry) -> Iterator[Finding]:

@@ -13,6 +13,8 @@ from datalint.dataset.table import ROW
 from datalint.dataset.times import T0
 from datalint.screens.coded import Coded, on_sample
 from datalint.screens.dependence import roughness
+from datalint.screens.formulas import best_scale
+from datalint.screens.regions import FEW_LEVELS
 
 PREVIOUS = "previous"
 CLEARLY_BETTER = 2
@@ -53,6 +55,11 @@ def follows_the_past(data: Dataset, label: str, values: nw.Expr) -> bool:
         and min(own.levels, feature.levels) < len(rows) * DISTINCT
     ):
         return False
+    # On a steep trend every rank moves together, and only a formula can tell today's label from yesterday's.
+    if min(feature.levels, own.levels) > FEW_LEVELS and feature.numbers is not None:
+        now, before = (1 if y.numbers is None else best_scale(feature.numbers, y.numbers)[0] for y in (own, previous))
+        if before > CLEARLY_BETTER**4 * now:
+            return False
     now, before = (min(roughness(feature, y).ratio, roughness(y, feature).ratio) for y in (own, previous))
     return before <= CLEARLY_BETTER * now
 

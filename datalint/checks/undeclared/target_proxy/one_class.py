@@ -20,9 +20,12 @@ from datalint.screens.regions import Region, Table, regions_of
 
 UNSURPRISING = 1e-3
 """So few exceptions are no surprise where the other features make them at least this likely."""
-MOST_ROWS_EXPLAINED = 1_500
+MOST_ROWS_EXPLAINED = 800
+"""No plain model foretells more rows than this without some exceptions, so none is fitted."""
 SAME_ROWS = 0.8
+"""Regions that overlap this much are one sign, and cannot vouch for each other."""
 LEAST_HELD_OUT_EXCEPTIONS = 3
+"""The held-out rows test a region once chance would put this many exceptions in it."""
 CUT_OFF_PURITY = 0.98
 
 

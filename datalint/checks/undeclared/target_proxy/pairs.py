@@ -24,6 +24,8 @@ COMBINATIONS: dict[str, Callable[[Any, Any], Any]] = {
 """Each works on arrays and on expressions."""
 TOLERANCE = 5
 """On all rows a formula holds where it is off by at most this many times the largest typical error allowed."""
+MANY_TERMS_UNEXPLAINED = 1e-5
+"""Enough honest features fit nearly anything closely, so more than two terms must fit to within rounding."""
 LEAST_AGREEING = 0.9
 MOST_CLASSES_TRIED = 3
 
@@ -45,14 +47,14 @@ def _numeric(inquiry: Inquiry) -> dict[str, Floats]:
 def arithmetic(inquiry: Inquiry) -> Iterator[Finding]:
     """The label is a weighted sum of features, or a product of their powers."""
     context, label, numbers = inquiry.context, inquiry.sample.label, _numeric(inquiry)
-    if label.numbers is None or label.levels < 3 or len(numbers) < 2 or not label.series.dtype.is_numeric():
+    if label.numbers is None or len(numbers) < 2 or not label.series.dtype.is_numeric():
         return
     names, most, blamed = list(numbers), context.threshold("most_unexplained"), set[str]()
     head = np.stack([values[: formulas.SEARCH_ROWS] for values in numbers.values()], axis=1)
-    for logs in (False, True):
+    for logs in (False, True) if label.levels > 2 else (False,):
         x, y = formulas.scaled(head, logs=logs), formulas.scaled(label.numbers, logs=logs)
         least_rows, goal = context.threshold("least_rows"), y[: len(x)]
-        for places in (*formulas.best_pairs(x, goal, least_rows), formulas.many_terms(x, goal, functions.EXACT * 10)):
+        for places in (*formulas.best_pairs(x, goal, least_rows), formulas.many_terms(x, goal, MANY_TERMS_UNEXPLAINED)):
             terms = [names[place] for place in places]
             if len(terms) < 2 or blamed.intersection(terms):
                 continue
@@ -76,7 +78,7 @@ def _formula(inquiry: Inquiry, terms: Sequence[str], found: formulas.Fit, *, log
 
     parts = (scaled(inquiry.columns[name]) * weight for name, weight in zip(terms, found.weights, strict=True))
     guess = sum(parts, nw.lit(found.intercept))
-    if found.unexplained > functions.EXACT and lags.follows_the_past(data, label.field, guess):
+    if lags.follows_the_past(data, label.field, guess):
         return None
     error = (scaled(label) - guess).abs()
     allowed = TOLERANCE * found.spread * inquiry.context.threshold("most_unexplained") ** 0.5

@@ -1,0 +1,75 @@
+import numpy as np
+import polars as pl
+
+from benchmarks.leaks.tables import loans, loans_spec, machines, machines_spec
+
+RULES = ("--select", "target-proxy,identifier-leak,entity-overlap,post-outcome-feature")
+FILES = {"sets": {"train": {"data": "train.parquet"}, "test": {"data": "test.parquet"}}}
+
+
+def own_labels(count=400):
+    rng = np.random.default_rng(0)
+    table = machines(rng, count=count).with_columns(pl.col("y").first().over("machine"))
+    return table.with_columns(set=np.where(rng.random(len(table)) < 0.75, "train", "test"))
+
+
+def test_an_undeclared_key_is_counted_on_all_rows_and_never_shown(project):
+    table = own_labels(5_000).drop("at")
+    seen = table.filter(
+        pl.col("set") == "test", pl.col("machine").is_in(table.filter(set="train")["machine"].implode())
+    )
+    result = project.check(loans_spec(data="data.parquet"), table, *RULES)
+    assert result.brief == [("warning", "entity-overlap", ["machine"], len(seen))]
+    assert "`m1" not in result.out
+
+
+def test_an_attribute_of_a_known_entity_is_no_second_key(project):
+    table = own_labels().with_columns(serial="s" + pl.col("machine"))
+    assert project.check(machines_spec(data="data.parquet"), table.drop("set"), *RULES).findings == []
+
+
+def test_an_index_that_starts_again_in_each_file_is_an_identifier(project):
+    table = loans(np.random.default_rng(0)).sort("y")
+    for name in ("train", "test"):
+        project.write(f"{name}.parquet", table.filter(set=name).drop("set").with_row_index("n"))
+    assert [found[:3] for found in project.check(loans_spec(split=FILES), None, *RULES).brief] == [
+        ("warning", "identifier-leak", ["n"])
+    ]
+
+
+def test_a_measurement_without_repeats_is_no_identifier(project):
+    table = loans(np.random.default_rng(0), rows=1_000)
+    table = table.with_columns(cents=(pl.col("debt_ratio") * 1e9 + pl.int_range(pl.len())).cast(pl.Int64))
+    assert project.check(loans_spec(data="data.parquet"), table, *RULES).findings == []
+
+
+def test_a_column_left_blank_in_the_unlabelled_file_is_late(project):
+    table = loans(np.random.default_rng(0)).drop("set")
+    project.write("train.parquet", table[:3_000])
+    project.write("test.parquet", table[3_000:].drop("y").with_columns(salary=pl.lit(None, pl.Float64)))
+    assert project.check(loans_spec(split=FILES), None, *RULES).brief == [
+        ("warning", "post-outcome-feature", ["salary"], None)
+    ]
+
+
+def test_a_negative_time_since_another_column_is_late_whatever_its_name(project):
+    rng = np.random.default_rng(0)
+    table = machines(rng)
+    table = table.with_columns(x=rng.integers(-40, 900, len(table)))
+    table = table.with_columns(oiled=pl.col("at") - pl.duration(hours="x"))
+    result = project.check(machines_spec(data="data.parquet"), table, *RULES)
+    assert result.brief == [("warning", "post-outcome-feature", ["x"], (table["x"] < 0).sum())]
+    assert project.check(None, table.drop("oiled"), *RULES).findings == []
+
+
+def test_a_name_alone_draws_nothing(project):
+    table = loans(np.random.default_rng(0))
+    centred = (pl.col("salary") - pl.col("salary").mean()) / 1_000
+    table = table.with_columns(days_since_loss=pl.col("years_employed"), age=centred, loan_id=pl.int_range(pl.len()))
+    assert project.check(loans_spec(data="data.parquet"), table, *RULES).findings == []
+
+
+def test_times_that_cannot_be_compared_are_skipped(project):
+    table = machines(np.random.default_rng(0)).with_columns(x=pl.col("at").dt.replace_time_zone("UTC"))
+    result = project.check(machines_spec(data="data.parquet"), table, *RULES)
+    assert result.skips("post-outcome-feature") == ["these times cannot be compared with the prediction point's"]
