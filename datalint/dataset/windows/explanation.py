@@ -55,15 +55,11 @@ def explain(feed: Feed, declared: Swept, suspects: Sequence[Suspect]) -> Iterato
     candidates = {suspect: rivals(suspect.target.span, feed.data.clock) for suspect in suspects}
     trials = _trials(feed, picked, candidates)
     finalists = {suspect: _finalists(trials[suspect], candidates[suspect]) for suspect in suspects}
-    spans = [
-        (suspect.target, span)
-        for suspect in suspects
-        for rival in finalists[suspect]
-        for span in (rival.span, rival.span.readable)
-    ]
-    final = swept(feed, feed.rows, spans, late=True) if spans else declared
+    # The favourite nearly always fits every row, and then the other finalists need no pass.
+    settled = _confirmed(feed, declared, {suspect: some[:1] for suspect, some in finalists.items()})
+    settled |= _confirmed(feed, declared, {s: some for s, some in finalists.items() if some[1:] and settled[s][1]})
     for suspect in suspects:
-        difference = _difference(feed.data, final if finalists[suspect] else declared, suspect, finalists[suspect])
+        difference, _ = settled[suspect]
         if difference and not difference.matches and _only_later(trials[suspect]):
             # A later window is no leak while all its events are readable, so those get their turn too.
             readable = [Rival(rival.span.readable, "") for rival in candidates[suspect] if rival.later]
@@ -123,7 +119,8 @@ def _finalists(trials: pl.DataFrame, candidates: Sequence[Rival]) -> list[Rival]
         .filter(pl.col("left") < pl.col("before") / 2)
         .sort("left", "rival")
     )
-    return [candidates[place] for place in scores.group_by("later").head(FINALISTS)["rival"].sort()]
+    best = scores.filter(pl.int_range(pl.len()).over("later") < FINALISTS)
+    return [candidates[place] for place in best["rival"]]
 
 
 def _only_later(trials: pl.DataFrame) -> list[int]:
@@ -133,7 +130,23 @@ def _only_later(trials: pl.DataFrame) -> list[int]:
     return found if len(found) >= max(LEAST_SCATTERED, EXPLAINED_SHARE * len(rows)) else []
 
 
-def _difference(data: Dataset, windows: Swept, suspect: Suspect, finalists: Sequence[Rival]) -> Difference | None:
+def _confirmed(
+    feed: Feed, declared: Swept, finalists: Mapping[Suspect, Sequence[Rival]]
+) -> dict[Suspect, tuple[Difference | None, bool]]:
+    """Each difference as these rivals explain it on all rows, and whether any of it is left unexplained."""
+    spans = [
+        (suspect.target, span)
+        for suspect, some in finalists.items()
+        for rival in some
+        for span in (rival.span, rival.span.readable)
+    ]
+    final = swept(feed, feed.rows, spans, late=True) if spans else declared
+    return {s: _difference(feed.data, final if some else declared, s, some) for s, some in finalists.items()}
+
+
+def _difference(
+    data: Dataset, windows: Swept, suspect: Suspect, finalists: Sequence[Rival]
+) -> tuple[Difference | None, bool]:
     target = suspect.target
     declared, differs = windows.parts(target), ~suspect.fits(windows)
     asked: dict[object, nw.Expr] = {"old": count(differs & ~declared(YOUNG))}
@@ -149,10 +162,12 @@ def _difference(data: Dataset, windows: Swept, suspect: Suspect, finalists: Sequ
     found = data.measure(asked, windows.frame)
     fitting = [rival for rival in finalists if found[rival, "left"] <= (1 - EXPLAINED_SHARE) * found[rival, "before"]]
     best = min(fitting, key=lambda rival: found[rival, "left"], default=None)
+    left = best is None or found[best, "left"] > 0
     if best and best.later and found[best, "needy"]:
         tally = data.tally(needy[best], windows.frame, [target.name])
-        return Difference(tally, best.words, future=True, late_events=round(found[best, "late"]))
+        return Difference(tally, best.words, future=True, late_events=round(found[best, "late"])), left
     if best and not best.words:
         differs, best = ~suspect.fits(windows, best.span), None
     tally = data.tally(differs, windows.frame, [target.name])
-    return Difference(tally, best.words if best else None, at_starts=not found["old"]) if tally.rows else None
+    difference = Difference(tally, best.words if best else None, at_starts=not found["old"])
+    return difference if tally.rows else None, left

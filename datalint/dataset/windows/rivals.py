@@ -85,8 +85,8 @@ def _later(span: Span, steps: list[Duration], clock: Clock) -> Iterator[Rival]:
                 yield Rival(Span(edge, day_end), "a join on dates, which lets in the rest of the last day", later=True)
     yield Rival(Span(start, None), "a window with no end", later=True)
     yield Rival(Span(None, None), "the entity's whole history", later=True)
-    for step in steps:
-        for past in (end.past, not end.past):
+    for past in (end.past, not end.past):
+        for step in steps:
             for edge in (Edge(end.shift.plus(step), past), Edge(step, past)):
                 yield Rival(Span(start, edge), f"a window that ends {_at(edge)}", later=True)
             if start:

@@ -176,7 +176,9 @@ class Columns:
         return np.where(inside, np.take_along_axis(self.values, np.clip(found, 0, last), axis=0), np.nan)
 
     def _extreme(self, pick: np.ufunc, low: Array, high: Array) -> Array:
-        """Two blocks of the same power of two cover a window."""
+        """A few short windows are read outright. Otherwise two blocks of the same power of two cover each."""
+        if len(low) * (width := (high - low).max()) <= len(self.values) and np.all(low < high):
+            return np.asarray(pick.reduce(self.values[np.minimum(low + np.arange(width)[:, None], high - 1)]))
         blocks, found = self._blocks[pick], np.full((len(low), self.values.shape[1]), np.nan)
         levels = np.frexp(np.maximum(high - low, 0))[1] - 1
         for level in np.unique(levels[levels >= 0]):

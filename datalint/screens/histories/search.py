@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datalint.screens.histories.panel import Array, Columns, Kind, Panel, Reach, Tolerance
+from datalint.screens.histories.panel import RELATIVE_ERROR, Array, Columns, Kind, Panel, Reach, Tolerance
 from datalint.screens.histories.recipes import MICROS, STEPS, Recipe, recipes
 
 PROBES = 64
@@ -23,9 +23,15 @@ BUNDLE = 16
 """Probes are also looked up in bundles of this many, which tells columns of few values apart."""
 MOST_EQUALS = 6
 """A value that more sources give points to none of them."""
+VOTES = 2, 5
+"""A pair must be found by half of the look-ups, but by no fewer and no more than these."""
 LEAST_PROBE_SHARE = 0.75
-SMOOTH = 0.2
-"""The least correlation with the row before. Overlapping windows have a half or more."""
+SMOOTH = 3.5
+"""In standard errors: how much more often a column changes more over two rows than over one. Overlapping windows do."""
+LEAST_TRIPLES = 400
+"""With fewer runs of three rows that tell either way, any column may be smooth."""
+_PLACES = 2**20 - 1
+_WEIGHTS = np.exp(np.arange(BUNDLE) / 7)
 
 
 @dataclass(frozen=True)
@@ -64,21 +70,23 @@ class Candidate(NamedTuple):
 def candidates(sample: Sample) -> Iterator[Candidate]:
     """In the order of the recipes."""
     panel, values = sample.panel, sample.values
-    shapes, varying = _shapes(sample)
+    shapes = {shape: np.flatnonzero(mask) for shape, mask in _shapes(sample).items()}
+    varying = np.isin(np.arange(values.shape[1]), shapes["any"])
     is_label = np.isin(np.arange(len(varying)), sample.labels)
     pools = {kind: varying & sample.of_kind(kind) for kind in ("number", "time")}
     pools |= {"any": varying, "label": varying & is_label, "rows": sample.of_kind("rows")}
     sources = {name: np.flatnonzero(pool) for name, pool in pools.items()}
-    matrices = {name: Columns(np.take(values, chosen, axis=1)) for name, chosen in sources.items()}
+    shared = cache(lambda chosen: Columns(np.take(values, np.array(chosen, int), axis=1)))
+    matrices = {name: shared(tuple(chosen)) for name, chosen in sources.items()}
     many = int(np.clip(PROBED_CELLS // values.shape[1], 2 * PROBES, 8 * PROBES))
     longest = panel.lengths.max()
 
     @cache
     def probes(reach: Reach, count: int) -> tuple[Array, Array, Array]:
-        for rows in (sample.shuffled[: 3 * count], sample.shuffled):
+        for rows in (sample.shuffled[: 2 * count], sample.shuffled):
             low, high, judged, _ = panel.windows(reach, rows)
             chosen = np.flatnonzero(judged & (low < high))[:count]
-            if len(chosen) == count:
+            if 2 * len(chosen) >= count:
                 break
         return rows[chosen], low[chosen], high[chosen]
 
@@ -90,31 +98,26 @@ def candidates(sample: Sample) -> Iterator[Candidate]:
         if len(rows):
             own = matrices[pool].values[rows]
             made = recipe.form.apply(matrices[pool].over(recipe.statistic, low, high), own, np.log)
-            yield from _matches(sample, recipe, columns, sources[pool], values[rows][:, columns], made, own)
+            yield from _matches(sample, recipe, columns, sources[pool], values[rows].take(columns, axis=1), made, own)
 
 
-def _shapes(sample: Sample) -> tuple[dict[str, Array], Array]:
-    """The columns of each shape, and whether each changes within a history."""
-    values, follows = sample.values, sample.panel.follows
-    changes = np.abs(np.diff(values, axis=0)) > 0
-    gaps = np.isnan(values)
-    varying = (changes | (gaps[1:] != gaps[:-1]))[follows - 1].any(axis=0)
-    some = follows[:: len(follows) // 1_000 + 1]
-    middle = np.sort(values[some], axis=0)[(~gaps[some]).sum(axis=0) // 2, np.arange(values.shape[1])]
-    now, before = (np.nan_to_num(values[rows] - middle) for rows in (some, some - 1))
-    # Signs, as well as sizes, so that one outlier does not hide the likeness.
-    smooth = np.any([_alike(now, before), _alike(np.sign(now), np.sign(before))], axis=0)
-    moving = changes[follows - 1].any(axis=0)
-    masks = {
-        "any": varying,
+def _shapes(sample: Sample) -> dict[str, Array]:
+    """For each shape, whether each column may have it."""
+    values, panel = sample.values, sample.panel
+    differs, gaps = values[1:] != values[:-1], np.isnan(values)
+    inside = (panel.rows > panel.start)[1:, None]
+    changes = differs & ~gaps[1:] & ~gaps[:-1]
+    moving = (changes & inside).any(axis=0)
+    third = sample.shuffled[sample.shuffled > panel.start[sample.shuffled] + 1][: 5 * LEAST_TRIPLES]
+    near, far = (np.abs(values[third] - values[third - back]) for back in (1, 2))
+    # Signs, so that a few outliers do not decide.
+    wider, narrower = (far > near).sum(axis=0), (far < near).sum(axis=0)
+    smooth = (wider - narrower >= SMOOTH * np.sqrt(wider + narrower)) | (wider + narrower < LEAST_TRIPLES)
+    return {
+        "any": moving | ((gaps[1:] != gaps[:-1]) & inside).any(axis=0),
         "smooth": moving & smooth & sample.of_kind("number"),
-        "static": ~moving & changes.any(axis=0),
+        "static": ~moving & (differs & ~(gaps[1:] & gaps[:-1])).any(axis=0),
     }
-    return {shape: np.flatnonzero(mask) for shape, mask in masks.items()}, varying
-
-
-def _alike(now: Array, before: Array) -> Array:
-    return np.asarray((now * before).sum(axis=0) >= SMOOTH * np.sqrt((now**2).sum(axis=0) * (before**2).sum(axis=0)))
 
 
 def _gaps(panel: Panel) -> tuple[float, float] | None:
@@ -144,34 +147,30 @@ def _far_steps(sample: Sample, varying: Array) -> list[int]:
     return [int(step) for step in distinct[np.argsort(-seen, kind="stable")][: len(STEPS)]]
 
 
-@cache
-def _bundles(probes: int) -> Array:
-    """Weights that make one number of each bundle."""
-    return np.asarray(
-        (np.arange(probes) // BUNDLE == np.arange(-(-probes // BUNDLE))[:, None]) * np.sqrt(np.arange(probes) + 2.5)
-    )
+def _bundled(values: Array) -> Array:
+    """One number for each whole bundle of rows, in which null counts as zero."""
+    bundles = values[: len(values) // BUNDLE * BUNDLE].reshape(-1, BUNDLE, values.shape[1])
+    return np.asarray(np.einsum("brc,r->bc", np.where(np.isfinite(bundles), bundles, 0.0), _WEIGHTS))
 
 
 def _matches(
     sample: Sample, recipe: Recipe, columns: Array, sources: Array, stored: Array, made: Array, own: Array
 ) -> Iterator[Candidate]:
     """`stored` holds the columns on the probes, `made` the recipe's result for each source, and `own` the source."""
-    slack, weights = sample.slack(columns, stored, recipe), _bundles(len(stored))
-    filled = np.where(np.isnan(stored), 0.0, stored)
-    bundled = weights @ filled
-    singles = (
-        stored[:SINGLES] if recipe.form.slack else np.where(sample.tolerance.coarse[columns], np.nan, stored[:SINGLES])
-    )
-    sought = np.vstack([singles, np.where(bundled == 0, np.nan, bundled)])
-    within = np.vstack([slack[:SINGLES], weights @ np.abs(filled) * 1e-7])
-    offered = np.vstack([made[:SINGLES], weights @ np.where(np.isfinite(made), made, 0.0)])
+    singles, bundled = stored[:SINGLES], _bundled(stored)
+    slack = sample.slack(columns, singles, recipe)
+    if not recipe.form.slack:
+        singles = np.where(sample.tolerance.coarse[columns], np.nan, singles)
+    sought = np.concatenate([singles, np.where(bundled == 0, np.nan, bundled)])
+    within = np.concatenate([slack, np.abs(bundled) * RELATIVE_ERROR])
+    offered = np.concatenate([made[:SINGLES], _bundled(made)])
     column, source = _voted(sought, within, offered)
     other = columns[column] != sources[source]
     if not other.any():
         return
     column, source = column[other], source[other]
     stored, made = stored[:, column], made[:, source]
-    equal = np.abs(stored - made) <= slack[:, column]
+    equal = np.abs(stored - made) <= sample.slack(columns[column], stored, recipe)
     shares = equal.sum(axis=0) / np.maximum((~np.isnan(stored - made)).sum(axis=0), 1)
     news = (equal & (stored != own[:, source])).any(axis=0)
     for place in np.flatnonzero((shares >= LEAST_PROBE_SHARE) & news):
@@ -179,14 +178,21 @@ def _matches(
 
 
 def _voted(sought: Array, within: Array, offered: Array) -> tuple[Array, Array]:
-    """The pairs of a column of `sought` and one of `offered` that are equal on two lines or more."""
+    """The pairs of a column of `sought` and one of `offered` that are equal on enough lines."""
     sources = offered.shape[1]
-    order = np.argsort(offered, axis=1)
-    ordered = np.take_along_axis(offered, order, axis=1)
-    low = np.array([line.searchsorted(least) for line, least in zip(ordered, sought - within, strict=True)])
-    high = np.array([line.searchsorted(most, "right") for line, most in zip(ordered, sought + within, strict=True)])
-    line, column = np.nonzero((high > low) & (high - low <= MOST_EQUALS) & ~np.isnan(sought))
-    low, sizes = low[line, column], (high - low)[line, column]
-    places = np.repeat(line * sources + low - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-    pairs = np.sort(np.repeat(column, sizes) * sources + order.ravel()[places])
-    return np.divmod(np.unique(pairs[1:][pairs[1:] == pairs[:-1]]), sources)
+    ordered = np.sort((_keys(offered) | np.arange(sources)).ravel())
+    asked = np.flatnonzero(~np.isnan(sought))
+    low = ordered.searchsorted(_keys(sought - within).ravel()[asked])
+    sizes = ordered.searchsorted((_keys(sought + within) | _PLACES).ravel()[asked], "right") - low
+    column, rare = asked % sought.shape[1], sizes <= MOST_EQUALS
+    needed = np.clip(np.bincount(column[rare], minlength=sought.shape[1]) // 2, *VOTES)
+    sizes *= rare
+    places = np.repeat(low - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+    pairs, votes = np.unique(np.repeat(column, sizes) * sources + (ordered[places] & _PLACES), return_counts=True)
+    return np.divmod(pairs[votes >= needed[pairs // sources]], sources)
+
+
+def _keys(lines: Array) -> Array:
+    """Integers in the order of line and then of value, as a Float32, whose last bits are free for a place."""
+    bits = (lines + 0.0).astype(np.float32).view(np.int32)
+    return np.asarray(((np.arange(len(lines))[:, None] << 32) + (bits ^ (bits >> 31 & 2**31 - 1))) * (_PLACES + 1))

@@ -15,7 +15,10 @@ def future_aggregate(context: Context, window: Recomputed, difference: Differenc
         seen += "differs from its declaration, and most of a sample of those need events that were not readable yet"
     else:
         when = "loaded later" if window.cause.on_trust else "not readable yet"
-        seen += f"needs {prose.counted(late, 'event')} that {prose.agreeing(late, 'was', 'were')} {when}"
+        aggregate = context.spec.declaration(name).column.aggregate
+        # Every event changes a total, but only some change a maximum.
+        verb = "sees" if aggregate and aggregate.function in ("min", "max", "n_unique", "last") else "needs"
+        seen += f"{verb} {prose.counted(late, 'event')} that {prose.agreeing(late, 'was', 'were')} {when}"
     return context.finding(
         with_derived(f"`{name}` matches {difference.matches}: {seen}", window),
         cost="in production those events have not arrived, so the model gets other values than it trained on",

@@ -8,6 +8,8 @@ from datalint.checks.undeclared.future_window.confirmation import Confirmed, con
 from datalint.checks.undeclared.future_window.inputs import Input, as_sample, inputs
 from datalint.dataset.histories import CLOSES, OPENS, STRETCH, histories
 from datalint.dataset.rows import Dataset
+from datalint.dataset.sampling import samples
+from datalint.dataset.times import T0
 from datalint.findings import Finding
 from datalint.screens.histories.judgement import Match, Standards, later_matches
 
@@ -22,6 +24,9 @@ def later_rows(context: Context, settled: Collection[str]) -> Outcomes:
         return
     data, unclear = context.data, dict[str, None]()
     standards = Standards(context.threshold("least_share"), context.threshold("chance"))
+    if not (data.keys or _is_series(data)):
+        yield context.skip("columns were not compared with later rows: they share times, and no entities are declared")
+        return
     for keys in _groupings(data):
         rows = histories(data, keys)
         if rows[STRETCH].n_unique() == len(rows):
@@ -45,6 +50,11 @@ def later_rows(context: Context, settled: Collection[str]) -> Outcomes:
             "tells which; declare how the lag is made",
             doubtful,
         )
+
+
+def _is_series(data: Dataset) -> bool:
+    times = samples(data).rows[T0].drop_nulls()
+    return 2 * times.n_unique() > len(times)
 
 
 def _groupings(data: Dataset) -> list[tuple[str, ...]]:

@@ -1,0 +1,72 @@
+"""Recomputed windows and later rows come out the same on Spark as on Polars."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from windows.oracle import FUNCTIONS, aggregate, within
+
+import datalint
+from benchmarks.leaks.later_rows import AT, HEAT, Y, fleet
+
+pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.usefixtures("spark")]
+
+
+def same_on_both(spec):
+    def outcome(engine):
+        report = datalint.check(spec, engine=engine, select=["future-window", "window-mismatch"])
+        return [(f.rule, f.columns, f.rows, f.message, f.examples) for f in report.findings], report.skipped
+
+    found, skipped = outcome("polars")
+    assert outcome("spark") == (found, skipped)
+    return {columns[0]: rule for rule, columns, *_ in found}
+
+
+def test_declared_aggregates(project):
+    rng = np.random.default_rng(0)
+
+    def some(count, name):
+        hours = np.datetime64("2025-03-01", "us") + rng.integers(24 * 60, size=count).astype("m8[h]")
+        frame = pl.DataFrame({"user": rng.integers(4, size=count), "shop": rng.choice(["a", "b"], count), name: hours})
+        return frame.with_columns(pl.col(name).dt.replace_time_zone("UTC"))
+
+    table = some(120, "t0").with_columns(y=1)
+    events = some(500, "at").with_columns(amount=rng.gamma(2, 9, 500).round(), wait=rng.choice([0, 50], 500))
+    events = events.with_columns(loaded=pl.col("at") + pl.duration(hours="wait"))
+
+    def column(function, as_of=True):
+        def keep(row, event):
+            in_time = event["loaded"] <= row["t0"] or not as_of
+            return in_time and within(event["at"], row["t0"] - timedelta(days=7), row["t0"])
+
+        return pl.Series(aggregate(table, events, function, keep, by=("user", "shop")), dtype=pl.Float64)
+
+    functions = {function: function for function in FUNCTIONS} | {"backfilled": "sum", "wrong": "max"}
+    stored = {name: column(function, name != "backfilled") for name, function in functions.items()}
+    project.write("data.parquet", table.with_columns(**stored | {"wrong": stored["wrong"] + 0.25}))
+    project.write("events.parquet", events.with_columns(pl.col("user").cast(pl.String)))
+    made = {"of": "amount", "source": "log", "by": ["user", "shop"]}
+    spec = {
+        "version": 1,
+        "data": "data.parquet",
+        "label": "y",
+        "prediction_point": "t0",
+        "sources": {"log": {"data": "events.parquet", "time": "at", "available_at": "loaded"}},
+        "columns": {name: {"aggregate": made | {"function": f}, "window": {"from": "-7d"}} for name, f in functions.items()},
+    }
+    assert same_on_both(spec) == {"backfilled": "future-window", "wrong": "window-mismatch"}
+
+
+def test_later_rows(project):
+    table, spec = fleet()(np.random.default_rng(0))
+    leaks = {
+        "next_state": pl.col("state").shift(-1),
+        "wait": (AT.shift(-1) - AT).dt.total_days(),
+        "growth": (HEAT.shift(-1) / HEAT).log(),
+        "spread": HEAT.rolling_std(3, center=True),
+        "filled": pl.col("oil").backward_fill(),
+        "failures": Y.rolling_sum_by(AT, "90d"),
+    }
+    project.write("data.parquet", table.with_columns(leak.over("machine").alias(name) for name, leak in leaks.items()))
+    assert same_on_both({"data": "data.parquet"} | spec) == dict.fromkeys(leaks, "future-window")
