@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, settings
 from datalint import rulebook
 from datalint.cli import main
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(

@@ -65,6 +65,8 @@ def run() -> NoReturn:
     """The program's entry point."""
     # Imports make many objects and no garbage; collecting among them costs a tenth of a short run.
     gc.set_threshold(200_000)
+    # The screens' matrices are small, and threads that wait for them take the cores from Polars.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Polars raises a KeyboardInterrupt of its own, and Python's may follow anywhere; an exit is quiet anywhere.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))

@@ -57,9 +57,10 @@ class Examination:
             rule, self.spec, self.timeline, self.dataset, self.features, suspects, explained, hidden, measured or {}
         )
 
-    def run(self) -> "Examination":
+    def run(self, *, screens: bool = True) -> "Examination":
         self._run_stage("declared")
-        self._run_stage("undeclared")
+        if screens:
+            self._run_stage("undeclared")
         return self
 
     def _run_stage(self, stage: str) -> None:
