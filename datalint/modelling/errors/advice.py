@@ -31,14 +31,14 @@ def _steps(report: "ErrorReport") -> Iterator[str]:
             yield f"find out what happened to `{shift.column}` at {shift.at}, and mend it at its source"
     if not beats_a_constant(report) and report.worst:
         yield "the model does no better than a constant, so check that these predictions belong to these rows and label"
+    if worst.conflicts.shared:
+        yield f"settle the labels of the {worst.conflicts.rows} worst rows that have a conflicting duplicate"
     for pattern in report.residuals:
         yield pattern.fix
     for one in report.slicing.significant:
         if one.traits and one.traits[0].group.kind == "null":
             yield f"find out why `{one.traits[0].group.column}` is so often null on the rows with {one.group.words}"
         yield f"read the errors on the rows with {one.group.words}, then add rows or a feature for them"
-    if worst.conflicts.shared:
-        yield f"settle the labels of the {worst.conflicts.rows} worst rows that have a conflicting duplicate"
     for trait in worst.traits:
         if trait.group.kind == "null":
             yield f"find out why `{trait.group.column}` is null on {trait.share:.0%} of the worst rows"

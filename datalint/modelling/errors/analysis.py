@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
 from datalint import prose
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck
@@ -19,6 +21,9 @@ from datalint.modelling.errors.worst import find_worst
 from datalint.modelling.leaks import leaks_in
 from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
+
+MOST_CELLS_SCREENED = 3_000_000
+"""On a larger table, the screens for undeclared leaks would take longer than all the rest."""
 
 
 def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str], None]) -> ErrorReport:
@@ -38,7 +43,12 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
     chosen = choose(spec, data, asked.set)
 
     progress("checking for leaks")
-    checked = examination.run().report()
+    screened = not asked.has_predictions or data.rows * len(data.table.fields) <= MOST_CELLS_SCREENED
+    if screened:
+        examination.run()
+    else:
+        examination._run_stage("declared")
+    checked = examination.report()
     leaks = leaks_in(checked)
     progress(f"reading {chosen.name}")
     leaky = [name for leak in leaks for name in leak.columns]
@@ -49,12 +59,14 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
     matrix = matrix_of(outcomes) if outcomes.target.classes else None
     cohorts = () if matrix is None else cohorts_of(outcomes, matrix, facets)
     progress("scoring the slices")
-    slices = find_slices(cases, facets)
-    progress("reading the residuals and the worst rows")
-    patterns, bands = find_patterns(cases, facets) if matrix is None else ((), ())
+    with threadpool_limits(1, "blas"):  # these products are small, and idle threads spin
+        slices = find_slices(cases, facets)
+        progress("reading the residuals and the worst rows")
+        patterns, bands = find_patterns(cases, facets) if matrix is None else ((), ())
     return ErrorReport(
         cases=cases,
         leaks=tuple(leaks),
+        screened=screened,
         sources=checked.sources,
         matrix=[] if matrix is None else matrix.tolist(),
         metrics=number_metrics(outcomes) if matrix is None else class_metrics(outcomes, matrix),
@@ -72,7 +84,7 @@ def _refuse_contradictions(asked: Asked) -> None:
         raise CannotCheck("`--threshold` must be a finite number")
     if asked.key and asked.predictions_file is None:
         raise CannotCheck("`--key` says how to join a `--predictions-file`, and none is named")
-    if asked.estimator is not None and (asked.predictions or asked.predictions_file is not None):
+    if asked.estimator is not None and asked.has_predictions:
         raise CannotCheck("give predictions or an `estimator`, not both")
 
 
@@ -83,7 +95,7 @@ def _notes(asked: Asked, cases: Cases) -> Iterator[str]:
             yield f"{prose.counted(rows, 'row')} without a {lacking} {prose.agreeing(rows, 'is', 'are')} left out"
     if chosen.closed:
         yield f"there is no validation set, and `{chosen.closed}` stays closed without `--set {chosen.closed}`"
-    if chosen.sides and not chosen.folds and (asked.predictions or asked.predictions_file is not None):
+    if chosen.sides and not chosen.folds and asked.has_predictions:
         yield "these are training rows, so the figures flatter the model unless the predictions are out of fold"
     if asked.threshold is not None and cases.outcomes.threshold is None:
         yield "the predictions are classes already, so the threshold is not used"

@@ -33,6 +33,10 @@ class Asked(NamedTuple):
     positive: str | None = None
     estimator: Any = None
 
+    @property
+    def has_predictions(self) -> bool:
+        return bool(self.predictions) or self.predictions_file is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Cases:
@@ -112,7 +116,7 @@ def gather(
     if not rows.height:
         raise CannotCheck(f"{chosen.words} has no finite label")
     seen = data.collect(frame.filter(chosen.open).select(label))[label] if chosen.folds else rows[label]
-    if asked.predictions or asked.predictions_file is not None:
+    if asked.has_predictions:
         columns, source = _given(spec, data, chosen, asked, rows)
         scored = np.logical_and.reduce([column.is_not_null().to_numpy() for column in columns])
         _refuse_doubtful(data, chosen, asked, source, any_scored=bool(scored.any()))

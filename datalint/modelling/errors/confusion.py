@@ -1,5 +1,6 @@
 """The confusion matrix, each of its cells as a cohort, and the metrics."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -94,10 +95,10 @@ def class_metrics(outcomes: Outcomes, matrix: Array) -> dict[str, float]:
 
 
 def exact_auc(positive: Array, scores: Array) -> float:
-    """Each class is sorted first, which makes the search of one in the other several times quicker."""
-    ordered = np.concatenate([np.sort(scores[~positive]), np.sort(scores[positive])])
-    is_positive = np.arange(len(scores)) >= len(scores) - np.count_nonzero(positive)
-    return float(metrics.roc_auc(is_positive, ordered, np.ones((1, len(scores))))[0])
+    """Without resampling weights, sorting each class apart is several times quicker than `metrics.roc_auc`."""
+    negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
+    wins = sum(int(np.searchsorted(negatives, positives, side).sum()) for side in ("left", "right")) / 2
+    return wins / (len(negatives) * len(positives)) if len(negatives) and len(positives) else math.nan
 
 
 def number_metrics(outcomes: Outcomes) -> dict[str, float]:

@@ -77,7 +77,7 @@ def _baselines(report: ErrorReport) -> Html:
         Bar(tag("b", "model"), metrics[own], f"{name} {amount(metrics[own])}"),
     ]
     tiles = parts.figures((name, value, None) for name, value in summary.other_metrics(report))
-    leaks = None if report.leaks else parts.note("The spec and its data were checked for leaks, and none was found.")
+    leaks = (parts.note(sentence(f"Leaks: {line}.")) for line in summary.leak_words(report))
     return parts.section("Baselines", charts.bars(rows), tiles, leaks, id="baselines")
 
 

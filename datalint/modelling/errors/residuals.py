@@ -144,7 +144,10 @@ class _Search(NamedTuple):
     def _echoes(self, column: str | None, shape: Shape, first: str | None, lead: Shape) -> bool:
         fits = np.zeros((2, len(self.clusters)))
         fits[0, self.axes[first].places], fits[1, self.axes[column].places] = lead.fit, shape.fit
-        return bool(fits[0] @ fits[1] / (fits[0] @ fits[0]) >= (ECHO_IN_FITTED if column is None else ECHO))
+        return bool(
+            fits[0] @ fits[1] / (fits[0] @ fits[0])
+            >= (ECHO_IN_FITTED if column is None and shape.form != "step" else ECHO)
+        )
 
 
 def _holds_dates(cases: Cases, column: str | None) -> bool:

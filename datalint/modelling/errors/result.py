@@ -33,6 +33,8 @@ class ErrorReport:
     matrix: list[list[int]]
     """Rows are the truth, in the order of `labels`."""
     leaks: tuple[Finding, ...] = field(repr=False)
+    screened: bool
+    """Whether undeclared leaks were looked for too."""
     cohorts: tuple[Cohort, ...] = field(repr=False)
     slicing: Slices = field(repr=False)
     residuals: tuple[Pattern, ...]
@@ -97,6 +99,7 @@ class ErrorReport:
                 "threshold": cases.outcomes.threshold,
                 "positive": self.positive,
                 "loss": cases.outcomes.loss_name,
+                "screened": self.screened,
                 "notes": self.notes,
             },
             "confusion": {"labels": self.labels, "matrix": self.matrix} if self.labels else None,

@@ -90,6 +90,8 @@ def find_slices(cases: Cases, facets: Sequence[Facet]) -> Slices:
 
     pairs = [(measured(one), one) for one in _shortlist(tried, stick.least_gap, needed)]
     pairs.sort(key=lambda pair: (not pair[0].significant, -pair[0].gap * pair[0].rows))
+    levels = [pair for pair in pairs if pair[0].significant and pair[0].group.kind == "level"]
+    pairs = [pair for pair in pairs if not any(_is_due_to(*pair, *level) for level in levels)]
     listed = [
         found._replace(traits=traits_of([f for f in facets if f.column != found.group.column], _rows(one)))
         if found.significant and place < MOST_DESCRIBED
@@ -146,15 +148,24 @@ def _bootstrap(stick: Yardstick, rows: Array, blocks: tuple[Array, Array], weigh
     if np.count_nonzero(np.bincount(groups)) < FEWEST_CLUSTERS:
         groups = blocks[1][rows]
     tallies = stick.tally(groups, BLOCKS, rows)
-    scores = stick.score(np.einsum("rb,blg->rlg", weights, tallies))
+    scores = stick.score(np.tensordot(weights, tallies, 1))
     return np.asarray(scores[np.isfinite(scores)] - scores[0])
 
 
+def _is_due_to(bucket: Slice, outer: _Candidate, level: Slice, inner: _Candidate) -> bool:
+    """Whether a bucket of whole numbers owes most of its gap to one of them."""
+    return (
+        (bucket.group.kind, bucket.group.column) == ("bucket", level.group.column)
+        and 2 * level.gap * level.rows > bucket.gap * bucket.rows
+        and outer.facet.codes[_rows(inner)[0]] == bucket.group.start
+    )
+
+
 def _is_told(one: Slice, listed: Sequence[Slice]) -> bool:
-    """Nulls that lie mostly within a significant slice are its trait, and not a slice beside it."""
+    """Nulls that lie mostly within a significant level are its trait, and not a slice beside it."""
     return one.group.kind == "null" and any(
         trait.group == one.group and 2 * trait.share * other.rows > one.rows
         for other in listed
-        if other.group.kind != "null"
+        if other.group.kind == "level"
         for trait in other.traits
     )

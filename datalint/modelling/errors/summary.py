@@ -31,7 +31,7 @@ def render(report: ErrorReport) -> str:
     patterns = [line for one in report.residuals for line in (one.words, f"  to fix: {one.fix}")]
     sections = {
         "Baselines": [baseline_words(report), ", ".join(f"{name} {value}" for name, value in other_metrics(report))],
-        "Leaks": _first_few(leaks) or ["none found"],
+        "Leaks": [*_first_few(leaks), *leak_words(report)],
         "Cohorts": list(_cohorts(report)),
         f"Slices ({slicing_words(report)})": list(_slices(report)),
         "Residuals": [] if report.labels else patterns or ["no curve, fan, step or drift"],
@@ -69,6 +69,14 @@ def other_metrics(report: ErrorReport) -> list[tuple[str, str]]:
         for name, words in METRIC_NAMES.items()
         if name in report.metrics and name not in ("accuracy", "mae")
     ]
+
+
+def leak_words(report: ErrorReport) -> list[str]:
+    """What to say beside the leaks, if anything."""
+    if report.screened:
+        return [] if report.leaks else ["none found"]
+    unscreened = "on a table this large, only `datalint check` looks for undeclared ones"
+    return [unscreened if report.leaks else f"none by the declarations; {unscreened}"]
 
 
 def slicing_words(report: ErrorReport) -> str:

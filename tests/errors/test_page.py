@@ -1,0 +1,53 @@
+import polars as pl
+import pytest
+
+from errors.tables import TIMED, countries, fraud, regression, run
+
+
+def written(project, table, *options, **spec):
+    result = run(project, table, "--predictions", "p", "--output", "report.html", *options, **spec)
+    assert result.status == 0 and "Next: " in result.out
+    return project.folder / "report.html"
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.parametrize("width", [1366, 375])
+def test_the_matrix_and_the_worst_rows(project, visit, width):
+    page = visit(written(project, fraud()), width)
+    assert page.locator(".matrix td b").all_inner_texts() == ["9,380", "120", "180", "320"]
+    assert "gift card on 80% against 10%" in page.locator("#cohorts").inner_text()
+    assert page.locator("#worst tbody tr:visible").count() == 10
+    page.locator("#worst summary").click()
+    assert page.locator("#worst tbody tr:visible").count() == 50 and fits(page)
+
+
+@pytest.mark.parametrize("width", [1366, 375])
+def test_slices_are_drawn_with_their_intervals(project, visit, width):
+    page = visit(written(project, countries()), width)
+    first, second = (page.locator("#slices .lanes > div").nth(place) for place in range(2))
+    assert "BR" in first.inner_text() and "worse" in first.inner_text() and "74% against 3%" in first.inner_text()
+    assert "IS" in second.inner_text() and "noise" in second.inner_text()
+    narrow, wide, overall = (
+        lane.locator(shape).first.bounding_box()
+        for lane, shape in ((first, ".whisker"), (second, ".whisker"), (first, ".reference"))
+    )
+    assert 4 * narrow["width"] < wide["width"] and narrow["x"] + narrow["width"] < overall["x"] and fits(page)
+
+
+@pytest.mark.parametrize("width", [1366, 375])
+def test_residual_bands_show_a_fan(project, visit, width):
+    page = visit(written(project, regression(lambda x, p, time, e: e * p / 5), spec=TIMED), width)
+    assert page.locator("figcaption").all_inner_texts()[:2] == ["fitted value: fan", "day"]
+    heights = [float(point.split(",")[1]) for point in page.locator(".area").first.get_attribute("points").split()]
+    assert heights[20] - heights[19] > 2 * (heights[-1] - heights[0]) and fits(page)
+
+
+def test_users_text_stays_text(project, visit):
+    text = "<img src=x onerror=alert(1)>\x1b[2J"
+    table = fraud().with_columns(pl.col("product").replace("gift card", text)).rename({"product": "</td><i>x"})
+    page = visit(written(project, table, "--show-values"), 375)
+    assert page.locator("img, i").count() == 0 and "<img src=x" in page.locator("#slices").inner_text() and fits(page)
+    assert "\x1b" not in run(project, table, "--predictions", "p", "--show-values").out
