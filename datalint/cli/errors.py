@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from datalint.cli import output
-from datalint.cli.destinations import Destination, refuse_input
+from datalint.cli.destinations import refuse_input
+from datalint.cli.probe import add_page
 from datalint.findings import CannotCheck
 from datalint.reporters.escaping import json_text
 from datalint.spec.loading import load
@@ -56,9 +57,7 @@ def execute(args: argparse.Namespace) -> int:
     if args.export:
         _refuse_all_but_exports(args.export, args, report.sources)
         report.export(args.export, args.cohort)
-    if args.output and args.output.suffix.lower() in (".html", ".htm") and args.format != "html":
-        files = [one for one in args.destinations if one.path != args.output]
-        args.destinations = [*files, Destination("html", args.output), Destination(args.format, None)]
+    add_page(args)
 
     def render(format: str, colour: bool) -> str:
         return (

@@ -3,11 +3,10 @@ import csv
 import numpy as np
 import polars as pl
 import pytest
+from errors.tables import fraud, report, run
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
-
-from errors.tables import fraud, report, run
 
 
 def test_the_matrix_has_the_truth_in_its_rows(project):

@@ -1,6 +1,5 @@
 import polars as pl
 import pytest
-
 from errors.tables import TIMED, countries, fraud, regression, run
 
 

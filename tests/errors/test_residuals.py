@@ -1,7 +1,6 @@
 import numpy as np
 import polars as pl
 import pytest
-
 from errors.tables import TIMED, regression, report, run
 
 FAULTS = {

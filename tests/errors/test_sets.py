@@ -1,6 +1,5 @@
 import polars as pl
 import pytest
-
 from errors.tables import SPEC, TIMED, honest, report, run
 
 SPLIT = SPEC | {"split": {"column": "part"}}
@@ -84,6 +83,15 @@ def test_the_model_leaves_leaks_out_and_the_next_step_mends_them(project):
     assert [(leak["rule"], leak["columns"]) for leak in found["leaks"]] == [("post-outcome-feature", ["refund"])]
     assert 0.75 < found["metrics"]["roc_auc"] < 0.9 and "without the leaky `refund`" in found["setup"]["predictions"]
     assert "post-outcome-feature" in found["next"]
+
+
+def test_a_large_table_is_held_to_its_declarations_and_says_so(project, monkeypatch):
+    table = honest().with_columns(copy=pl.col("y"), refund=pl.col("n0") * 2)
+    spec = SPEC | {"columns": {"refund": {"available_at": "+4d"}}}
+    assert {leak["columns"][0] for leak in report(project, table, spec=spec)["leaks"]} == {"copy", "refund"}
+    monkeypatch.setattr("datalint.modelling.errors.analysis.MOST_CELLS_SCREENED", 1000)
+    text = run(project, table, "--predictions", "p", spec=spec).out
+    assert "post-outcome-feature" in text and "target-proxy" not in text and "only `datalint check`" in text
 
 
 def test_a_split_that_cannot_be_made_or_has_no_labels_is_refused(project):

@@ -3,9 +3,8 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import roc_auc_score
-
 from errors.tables import SPEC, TIMED, countries, honest, noise, regression, report, run, sigmoid
+from sklearn.metrics import roc_auc_score
 
 
 def significant(found):
@@ -55,7 +54,7 @@ def test_a_tiny_slice_is_listed_among_many(project):
     ],
 )
 def test_slices_are_periods_buckets_nulls_and_codes(project, broken, column, kind):
-    table = honest(rows=8000).with_columns(n1=pl.when(pl.col("n2") < 1).then("n1"), code=pl.row_index() % 25)
+    table = honest(rows=8000).with_columns(n1=pl.when(pl.row_index() % 7 > 0).then("n1"), code=pl.row_index() % 25)
     table = table.with_columns(p=pl.when(broken).then(pl.col("p").shuffle(0)).otherwise("p"))
     found = report(project, table, spec=TIMED)
     assert [(one["column"], one["kind"]) for one in found["slices"] if one["significant"]] == [(column, kind)]

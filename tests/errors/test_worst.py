@@ -4,7 +4,6 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-
 from errors.tables import SPEC, TIMED, honest, regression, report, run
 
 LATE = pl.col("day") >= date(2026, 10, 5)

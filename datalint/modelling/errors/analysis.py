@@ -55,7 +55,7 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
     cases = gather(spec, data, chosen, asked, leaky=leaky, given=request.data, progress=progress)
     outcomes = cases.outcomes
     progress("grouping the rows")
-    facets = facets_of(map(cases.column, cases.described), outcomes.chances)
+    facets = facets_of({name: cases.column(name) for name in cases.described}, outcomes.chances)
     matrix = matrix_of(outcomes) if outcomes.target.classes else None
     cohorts = () if matrix is None else cohorts_of(outcomes, matrix, facets)
     progress("scoring the slices")

@@ -56,7 +56,8 @@ class Cases:
         return self.rows.height
 
     def column(self, name: str) -> pl.Series:
-        return self.rows[self.data.table.fields[name]].alias(name)
+        """Under its field's name, since Polars takes a name such as `^a$` for a pattern."""
+        return self.rows[self.data.table.fields[name]]
 
     def example(self, place: int) -> Example:
         return self.data.table.example(self.rows[ROW][int(place)])

@@ -48,7 +48,7 @@ def cohort_rows(cases: Cases, cohort: Sequence[object] | None) -> pl.DataFrame:
 def as_csv(rows: pl.DataFrame) -> str:
     """Text that would be taken for a formula gets an apostrophe before it, in the header too. Numbers stay numbers."""
     header = _inert(pl.Series(rows.columns)).str.replace_all('"', '""', literal=True)
-    cells = pl.DataFrame({str(place): _inert(column) for place, column in enumerate(rows)})
+    cells = pl.DataFrame({str(place): _inert(column.alias("")) for place, column in enumerate(rows)})
     body = cells.write_csv(include_header=False, quote_style="non_numeric")
     return OPENING[0] + ",".join(f'"{name}"' for name in header) + "\n" + body
 

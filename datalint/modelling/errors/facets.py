@@ -1,7 +1,7 @@
 """Each column as a few groups of rows: levels, buckets or periods, named without showing any one row's cell."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -43,7 +43,10 @@ class Group(NamedTuple):
     def words(self) -> str:
         if self.kind == "null":
             return f"`{self.column}` null"
-        return f"`{self.column}` {'= ' * (self.kind == 'level')}{self.value}"
+        if self.kind == "level":
+            return f"`{self.column}` = {self.value}"
+        joiner = "" if self.value.startswith(("below", "before", "from")) else "in " if self.kind == "period" else "of "
+        return f"`{self.column}` {joiner}{self.value}"
 
     def to_dict(self) -> dict[str, Any]:
         return {"column": self.column, "kind": self.kind, "value": self.value}
@@ -90,8 +93,8 @@ class Facet:
         return [*self.groups, *sides]
 
 
-def facets_of(columns: Iterable[pl.Series], chances: Array | None) -> list[Facet]:
-    facets = [facet for column in columns for facet in _of_column(column)]
+def facets_of(columns: Mapping[str, pl.Series], chances: Array | None) -> list[Facet]:
+    facets = [facet for name, column in columns.items() for facet in _of_column(name, column)]
     if chances is None:
         return facets
     rows = evenly(len(chances))
@@ -105,20 +108,20 @@ def facets_of(columns: Iterable[pl.Series], chances: Array | None) -> list[Facet
     return [replace(facet, drives=facet.kind == "bucket" and drives(facet.codes[rows])) for facet in facets]
 
 
-def _of_column(column: pl.Series) -> Iterator[Facet]:
+def _of_column(name: str, column: pl.Series) -> Iterator[Facet]:
     dtype = column.dtype
     if dtype in (pl.Date, pl.Datetime) and column.count():
-        yield _periods(column)
+        yield _periods(name, column)
     elif dtype in (pl.String, pl.Boolean):
-        yield _levels(column)
+        yield _levels(name, column)
     elif (numbers := numbers_of(column)) is not None:
         distinct = len(np.unique(glimpse(numbers)))
         if distinct > FEW_NUMBERS or dtype.is_temporal():
-            yield _buckets(column.name, numbers)
+            yield _buckets(name, numbers)
         if distinct <= (MOST_CODES if dtype.is_integer() else FEW_NUMBERS) and dtype.is_numeric():
-            yield _levels(column)
+            yield _levels(name, column)
     else:
-        yield Facet(column.name, "level", column.is_not_null().to_numpy().astype(np.uint8), ())
+        yield Facet(name, "level", column.is_not_null().to_numpy().astype(np.uint8), ())
 
 
 def numbers_of(column: pl.Series) -> Array | None:
@@ -153,12 +156,12 @@ def number_words(value: float) -> str:
     return f"{value:,.12g}"
 
 
-def _levels(column: pl.Series) -> Facet:
+def _levels(name: str, column: pl.Series) -> Facet:
     sizes = column.alias("level").drop_nulls().value_counts().filter(pl.col("count") >= SHOWN_FROM_ROWS)
     levels = sizes.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS).sort()
     places = pl.Series(range(FIRST, FIRST + len(levels)), dtype=pl.UInt8)
     known = column.replace_strict(levels, places, default=RARE, return_dtype=pl.UInt8).to_numpy()
-    return Facet(column.name, "level", known * column.is_not_null().to_numpy(), levels.to_list())
+    return Facet(name, "level", known * column.is_not_null().to_numpy(), levels.to_list())
 
 
 def _buckets(name: str, numbers: Array) -> Facet:
@@ -182,7 +185,7 @@ def _buckets(name: str, numbers: Array) -> Facet:
     return Facet(name, "bucket", codes, [f"below {words[0]}", *between, f"{words[-1]} or more"] if edges else (), words)
 
 
-def _periods(column: pl.Series) -> Facet:
+def _periods(name: str, column: pl.Series) -> Facet:
     """By the shortest unit of the calendar that gives few enough. Runs of years are joined where it takes that."""
     moments = column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
     some = moments.drop_nulls()
@@ -193,5 +196,5 @@ def _periods(column: pl.Series) -> Facet:
     starts = floors.drop_nulls().unique().sort().head(MOST_LEVELS)
     names = starts.dt.to_string(PERIODS.get(unit, "%Y")).to_list()
     codes = (starts.search_sorted(floors, "right") + FIRST - 1).to_numpy().astype(np.uint8)
-    values = [f"week of {name}" if unit == "1w" else name if unit in PERIODS else f"{name}s" for name in names]
-    return Facet(column.name, "period", codes * column.is_not_null().to_numpy(), values, names[1:])
+    values = [f"week of {one}" if unit == "1w" else one if unit in PERIODS else f"{one}s" for one in names]
+    return Facet(name, "period", codes * column.is_not_null().to_numpy(), values, names[1:])

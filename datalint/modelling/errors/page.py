@@ -28,8 +28,8 @@ STYLE = """
 .entries { margin-bottom: 0; padding-left: 1.1rem; }
 .entries li + li { margin-top: .25rem; }
 .lanes small { display: block; color: var(--soft); }
+#cohorts .finding { padding-bottom: .7rem; }
 #slices .lanes > div { padding: .3rem 0; }
-#worst td, #worst th { white-space: nowrap; }
 summary { color: var(--accent); cursor: pointer; }
 """
 
@@ -114,7 +114,10 @@ def _slices(report: ErrorReport) -> Html:
     def bar(one: Slice) -> Bar:
         name = sentence(one.group.words), tag("small", summary.support_words(report, one))
         badge = parts.badge("bad", "worse") if one.significant else parts.badge("muted", "noise")
-        remark = badge, " ", summary.score_words(one), tag("small", _traits(one.traits))
+        apart = abs(one.expected - slicing.overall) > slicing.overall / 100
+        due = tag("div", f"{amount(one.expected)} is expected within this column") if apart else None
+        interval = f"{amount(one.low)} to {amount(one.high)}"
+        remark = badge, " ", tag("b", amount(one.score)), tag("small", interval, due, _traits(one.traits))
         return Bar(name, one.score, remark, "bad" if one.significant else "muted", one.low, one.high)
 
     rows = [bar(one) for one in (*slicing.significant[:SHOWN_SLICES], *summary.noisy(report, SHOWN_NOISE))]

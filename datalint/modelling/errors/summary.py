@@ -88,10 +88,6 @@ def loss_words(report: ErrorReport) -> str:
     return report.cases.outcomes.loss_name.replace("zero_one", "0-1 loss").replace("_", " ")
 
 
-def score_words(one: Slice) -> str:
-    return f"{amount(one.score)} ({amount(one.low)} to {amount(one.high)})"
-
-
 def support_words(report: ErrorReport, one: Slice) -> str:
     rate = f"label rate {one.label_rate:.0%}" if report.labels else f"mean label {amount(one.label_rate)}"
     return f"{prose.counted(one.rows, 'row')}, {rate}"
@@ -152,7 +148,8 @@ def _slices(report: ErrorReport) -> Iterator[str]:
         yield "none is worse beyond noise" if report.slicing.tried else "no group has enough rows to be scored"
 
     def line(one: Slice) -> str:
-        return f"{one.group.words}: {score_words(one)} against {amount(one.expected)}; {support_words(report, one)}"
+        score = f"{amount(one.score)} ({amount(one.low)} to {amount(one.high)})"
+        return f"{one.group.words}: {score} against {amount(one.expected)}; {support_words(report, one)}"
 
     for one in significant[:SHOWN]:
         yield line(one)
