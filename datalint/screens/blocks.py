@@ -10,7 +10,7 @@ from datalint.screens.groupings import Codes, combined
 from datalint.screens.likeness import Trait
 from datalint.screens.precision import Floats, Places
 
-WIDTHS = (1.0, 0.25, 0.03, 0.002, 0.0)
+WIDTHS = (1.0, 0.25, 0.06, 0.015, 0.002, 0.0)
 """Of a bin, in spreads of its column. The wider, the more jitter a copy can have and stay in its bin."""
 LEAST_GAIN = 0.2
 LEAST_PAIRS = 30

@@ -11,6 +11,9 @@ import numpy as np
 
 from datalint.screens.precision import Floats
 
+BALANCE = 0.1
+"""The variance of groups' sizes, over their mean, below which they were designed. Chance gives 1."""
+
 
 class Group(NamedTuple):
     """The labels of each row's group, among the rows that an encoding may have been fitted on."""
@@ -35,6 +38,12 @@ class Group(NamedTuple):
     @property
     def scatter(self) -> Any:
         return self.squares - self.total * self.mean
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether the groups are all of one size. In a balanced panel each year has the same members, whose noise
+        cancels over all rows, so that anything with a trend follows the label's mean."""
+        return bool(self.size.var() < BALANCE * self.size.mean())
 
     def without_own(self) -> "Group":
         return self._replace(
@@ -76,8 +85,9 @@ def _weights(group: Group, wanted: Floats) -> list[tuple[float, ...]]:
 def _pseudo_counts(group: Group, wanted: Floats) -> list[tuple[float, ...]]:
     found = _solved(group.total - wanted * group.size, 1 / (group.size + 1), wanted, -np.ones(len(wanted)))
     # What the means are drawn towards is itself a plausible label.
-    sound = [one for one in found if one[0] > 0 and abs(one[1] / one[0] - group.prior) ** 2 < max(group.variance, 1)]
-    return [(1.0, 0.5), (2.0, 1.0), *sound]
+    low, high = (0, 1) if 0 < group.prior < 1 else np.percentile(np.nan_to_num(group.mean, nan=group.prior), [0, 100])
+    sound = [(rows, total) for rows, total in found if rows > 0 and (low <= total / rows <= high or abs(total) < 1e-6)]
+    return [(1.0, 0.5), (2.0, 1.0), *([] if group.is_balanced else sound)]
 
 
 def _sigmoids(group: Group, wanted: Floats) -> list[tuple[float, ...]]:

@@ -10,8 +10,9 @@ import numpy as np
 from datalint.screens.chance import poisson_tail
 from datalint.screens.precision import SLACK, Flags, Floats, Places
 
-JITTERS = (0.0, 0.002, 0.03, 0.2)
+JITTERS = (0.0, 0.002, 0.008, 0.03, 0.08, 0.2)
 """How far numbers may differ, in spreads of their column. Each is judged by itself."""
+LEAST_SERIALS = 100
 SHELL = 2.5
 LOOSE_MARGIN = 5
 """How much surer it must be that rows are copies when they differ both by a wide jitter and in a field."""
@@ -30,10 +31,14 @@ class Trait:
 
     @cached_property
     def spread(self) -> float:
-        """A deviation that outliers do not widen."""
+        """A deviation that outliers do not widen. Serial numbers have none: the next one names something else."""
         if not (self.is_amount and len(self._known)):
             return 0.0
         low, high = self._known[[len(self._known) // 4, 3 * len(self._known) // 4]]
+        levels, extent = np.unique(self._known), self._known[-1] - self._known[0]
+        is_dense = len(levels) > max(LEAST_SERIALS, extent / 3) and (levels % 1 == 0).all()
+        if is_dense and abs(high - low - extent / 2) < extent / 10:
+            return 0.0
         return float((high - low) / 1.35 or self._known.std())
 
     @cached_property

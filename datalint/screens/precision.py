@@ -13,6 +13,7 @@ Places = NDArray[np.intp]
 STEPS = tuple(10.0**-places for places in range(7))
 SLACK = 3e-7
 """The relative error of a result that passed through 32-bit floats."""
+EXACT = 1e-12
 USUAL_SHARE = 0.3
 """A grid is a column's own if this share of its values lies on it. A grid ten times too coarse holds a tenth."""
 GLANCE = 200
@@ -21,7 +22,7 @@ GLANCE = 200
 def on_grid(values: Floats, step: float) -> Flags:
     """Where the values are multiples of `step`, or the 32-bit floats nearest to such."""
     nearest = np.round(values / step) * step
-    return np.asarray((np.abs(values - nearest) <= 1e-12 * np.abs(values)) | (nearest.astype(np.float32) == values))
+    return np.asarray((np.abs(values - nearest) <= EXACT * np.abs(values)) | (nearest.astype(np.float32) == values))
 
 
 def step_of(values: Floats) -> float:
@@ -31,7 +32,7 @@ def step_of(values: Floats) -> float:
 
 def tolerance(values: Floats, step: float) -> Floats:
     """How far each value may lie from the number that it was rounded from."""
-    return step / 2 + SLACK * np.abs(values) + 1e-12
+    return step / 2 + SLACK * np.abs(values) + EXACT
 
 
 def spaced(count: int, most: int) -> Places:

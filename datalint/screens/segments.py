@@ -24,6 +24,9 @@ def _nearest(points: Floats, probes: Places) -> Places:
 def between(points: Floats, probes: Places, steps: Floats) -> Places:
     """Rows of a probe and the two points that it lies between. `steps` is how each column was rounded."""
     scale = points.std(axis=0) + 1e-300
+    # A blend is like no other point. The settings of a designed experiment recur.
+    _, which, copies = np.unique(points[:, 0] + np.pi * points[:, 1], return_inverse=True, return_counts=True)
+    probes = probes[copies[which[probes]] == 1]
     found = []
     # Neighbours may have been chosen on the columns as they are, or on a common scale.
     for near in (_nearest(points / scale, probes), _nearest(points, probes)):

@@ -23,8 +23,6 @@ MOST_RESIDUE = 0.2
 """What a rescaled recipe may leave unexplained, of what the allowed rows leave and of the labels' noise."""
 LEAST_DISORDER = 2
 LEAST_GROUPS = 5
-BALANCE = 0.1
-"""The variance of groups' sizes, over their mean, below which they were designed. Chance gives 1."""
 
 
 class Way(NamedTuple):
@@ -85,7 +83,10 @@ def _equal(way: Way, allowed: Sequence[Way], step: float) -> Match | None:
     telling = hit & _varied(group) & ~max(rivals, key=np.count_nonzero, default=np.zeros_like(hit))
     pooled = np.abs(recipe.link.forward(group.prior, group.prior) - group.stored) <= near
     contrary = ~hit & ~pooled & ~np.isnan(way.values[best])
-    if not telling.any() or contrary.sum() > MOST_CONTRARY * telling.sum() or len(set(group.stored[hit])) < 2:
+    if not telling.any() or contrary.sum() > MOST_CONTRARY * telling.sum():
+        return None
+    # Two whole numbers may be any flag.
+    if len(set(group.stored[hit])) < 2 + (step == 1 and group.stored[hit].min() == 0):
         return None
     odds = np.log(np.fmin(2 * near / (math.sqrt(2 * math.pi) * _spread(recipe, group)), 1))
 
@@ -99,10 +100,8 @@ def _equal(way: Way, allowed: Sequence[Way], step: float) -> Match | None:
 
 
 def _comparable(way: Way, allowed: Sequence[Way]) -> Flags:
-    """The groups that both ways have. None if all are of one size: in a balanced panel each year has the same members,
-    so that their noise cancels over all rows, and anything that has a trend follows the label's mean."""
-    balanced = way.group.size.var() < BALANCE * way.group.size.mean()
-    return np.asarray(np.all([other.group.size > 0 for other in (way, *allowed)], axis=0) & ~balanced)
+    """The groups that both ways have, where chance can be judged at all."""
+    return np.asarray(np.all([other.group.size > 0 for other in (way, *allowed)], axis=0) & (not way.group.is_balanced))
 
 
 def _residues(values: Floats, stored: Floats, usable: Flags, weights: Floats) -> Floats:

@@ -113,7 +113,7 @@ def _could_be(numbers: Numbers, target: Target) -> bool:
     for link in (AS_IT_IS, *(RATE_LINKS if target.is_rate else ())) if len(rows) else ():
         guess = Numbers(link.back(numbers.values[rows], label.mean), weights)
         slack = label.deviation * NOISES * guess.noise
-        if abs(guess.mean - label.mean) <= slack + (0.1 if target.is_rate else 0.5) * label.deviation:
+        if abs(guess.mean - label.mean) <= slack + (0.04 if target.is_rate else 0.5) * label.deviation:
             # An average of the labels predicts them with a slope of 1 or, if it is smoothed, more.
             covariance = np.average((guess.values - guess.mean) * (y - label.mean), weights=weights)
             if covariance / guess.deviation >= 0.6 * guess.deviation - slack / 2:

@@ -50,13 +50,14 @@ def _sharing(source: Dataset, names: Sequence[str], plans: Sequence[Sequence[Bin
     frame = folded(data, data.adapter, data.frame, [names[place] for place in used])
     blocks = [f"block{number}" for number in range(len(plans))]
     for block, plan in zip(blocks, plans, strict=True):
-        cut = {
-            f"{block}_{bins.trait}": bins.scaled(nw.col(fields[bins.trait])).floor()
-            if bins.width
-            else nw.col(fields[bins.trait])
+        # One sum, with factors that no whole numbers can cancel, is far quicker to hash than each of its terms.
+        cut = [
+            bins.scaled(nw.col(fields[bins.trait])).floor().fill_null(GOLDEN) * math.exp(math.sin(bins.trait + 1))
             for bins in plan
-        }
-        frame = data.adapter.with_draw(frame.with_columns(**cut), block, list(cut))
+            if bins.width
+        ]
+        frame = frame.with_columns(sum(cut, nw.lit(0.0)).alias("bins"))
+        frame = data.adapter.with_draw(frame, block, ["bins", *(fields[bins.trait] for bins in plan if not bins.width)])
     sides = [side.field for fold in data.folds for side in fold]
     frame = data.adapter.keep(frame.select(ROW, *sides, *blocks))
     found = [np.empty((0, 2), dtype=np.intp)]

@@ -17,7 +17,7 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW, Frame
 from datalint.screens.fillers import FILLERS, NEIGHBOURS, Rest, is_central, is_dominant, log_chance, oddities
 from datalint.screens.groupings import Grouping, equal_pairs
-from datalint.screens.precision import SLACK, Flags, Numbers, on_grid, step_of
+from datalint.screens.precision import EXACT, Flags, Numbers, on_grid, step_of
 
 MOST_VALUES = 2
 MOST_GROUPINGS = 3
@@ -48,8 +48,10 @@ def fillers(context: Context, names: Sequence[str]) -> Iterator[Seen]:
 
 
 def _off_grid(step: float) -> nw.Expr:
-    steps = nw.col(_VALUE) / step
-    return (steps - steps.round()).abs() > steps.abs() * SLACK
+    """The opposite of `on_grid`, for the engine."""
+    value = nw.col(_VALUE)
+    nearest = (value / step).round() * step
+    return ((value - nearest).abs() > value.abs() * EXACT) & (nearest.cast(nw.Float32).cast(nw.Float64) != value)
 
 
 def _candidates(data: Dataset, name: str) -> Iterator[_Candidate]:
@@ -60,7 +62,7 @@ def _candidates(data: Dataset, name: str) -> Iterator[_Candidate]:
     for place in odd[np.argsort(-numbers.counts[odd], kind="stable")[:MOST_VALUES]]:
         value, copies = float(levels[place]), numbers.counts[place]
         lone = bool(finer[place] and finer.sum() == 1 and step == 1)
-        if not (finer[place] or is_dominant(numbers, place)):
+        if not (finer[place] or is_dominant(numbers, place)) or (copies == 1 and not sampled(data).is_whole):
             continue
         if is_central(numbers, value) or (lone and abs(value - numbers.mean) < numbers.deviation / 2):
             peers = (finer if finer[place] else spike) & (3 * numbers.counts > copies)

@@ -9,7 +9,7 @@ import numpy as np
 from datalint import prose
 from datalint.checks.context import Context
 from datalint.checks.fits import fits
-from datalint.checks.sampled import at_hand, finite, sampled
+from datalint.checks.sampled import at_hand, sampled
 from datalint.checks.undeclared.preprocessing_before_split.step import Seen
 from datalint.screens.precision import SLACK, Numbers
 
@@ -39,6 +39,13 @@ class Scale(NamedTuple):
 def _looks_standard(x: Numbers) -> bool:
     """A balanced design that is coded -1 and 1 is standard by nature."""
     return x.step < 0.1 and abs(x.mean) < NOISES * x.noise and 0.5 < x.deviation < 2
+
+
+def _error_of_mean(x: Numbers) -> float:
+    """Rounding errors cancel, except among values that were equal before, which leave most of the grid empty."""
+    if np.median(np.diff(x.levels)) < 2 * x.step:
+        return float(1.5 / np.sqrt(x.weights[x.known].sum()) + x.step / 20)
+    return min(1.5 * float(np.sqrt((x.counts**2).sum()) / x.counts.sum()) + x.step, 0.5)
 
 
 def _looks_ranged(low: float) -> Callable[[Numbers], bool]:
@@ -77,8 +84,7 @@ SCALES = (
         "standardised",
         (Mark("mean", 0, (nw.Expr.mean,)), Mark("deviation", 1, (lambda x: x.std(ddof=0), lambda x: x.std(ddof=1)))),
         _looks_standard,
-        # Rounding errors cancel, but those of equal values do not.
-        lambda x: min(1.5 * float(np.sqrt((x.counts**2).sum()) / x.counts.sum()) + x.step, 0.5),
+        _error_of_mean,
     ),
     Scale("min-max scaled", _ends(0), _looks_ranged(0), lambda x: 0),
     Scale("min-max scaled", _ends(-1), lambda x: x.levels[0] < 0 and _looks_ranged(-1)(x), lambda x: 0),
@@ -98,13 +104,15 @@ def scales(context: Context, names: Sequence[str]) -> Iterator[Seen]:
     data, view, split = at_hand(context.data), sampled(context.data), fits(context.data)
     every = (*split.forbidden, *split.allowed)
 
+    values = {name: data.col(name).cast(nw.Float64) for name in names}
+
     def near(name: str, scale: Scale) -> float:
         return view.numbers[name].step * scale.error(view.numbers[name]) + SLACK
 
     def offsets(tried: Sequence[tuple[str, Scale]], marks: int, upto: int) -> dict[tuple[str, Scale, int], list[float]]:
         """How far each of the first marks is from its value, on each of the first fits."""
         asked = {
-            (name, scale, f, mark, measure): measure(every[f].only(finite(data, name)) if f else finite(data, name))
+            (name, scale, f, mark, measure): measure(every[f].only(values[name]) if f else values[name])
             for name, scale in tried
             for f in range(upto)
             for mark in scale.marks[:marks]
@@ -123,6 +131,9 @@ def scales(context: Context, names: Sequence[str]) -> Iterator[Seen]:
 
     forbidden = range(len(split.forbidden))
     tried = [(name, scale) for name in names for scale in SCALES if scale.likely(view.numbers[name])]
+    # An unscaled column of the right size misses each mark by about its standard error.
+    most_near = np.sqrt(context.threshold("significance") / NOISES / max(len(tried), 1) / data.rows)
+    tried = [one for one in tried if near(*one) < most_near]
     # One mark is cheap to measure, and rules out the columns that only look scaled.
     first = offsets(tried, 1, len(forbidden))
     tried = [one for one in tried if any(first[*one, f][0] <= near(*one) for f in forbidden)]
