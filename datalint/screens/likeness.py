@@ -53,10 +53,10 @@ class Trait:
         return np.asarray((np.abs(ones - others) <= self.reach(ones, jitter)) | (np.isnan(ones) & np.isnan(others)))
 
     def chance(self, jitter: float) -> float:
-        """That two rows agree. Half a pair is added, since seeing none does not rule one out."""
+        """That two rows agree. A tenth of a pair is added, since seeing none does not rule one out."""
         known, rows, reach = self._known, len(self.values), self.reach(self._known, jitter)
         near = np.searchsorted(known, known + reach, side="right") - np.searchsorted(known, known - reach)
-        return float((near.sum() + (rows - len(known)) ** 2 - rows + 1) / (rows * (rows - 1) + 1))
+        return float((near.sum() + (rows - len(known)) ** 2 - rows + 0.2) / (rows * (rows - 1) + 1))
 
 
 class Copies(NamedTuple):

@@ -124,7 +124,7 @@ def _could_be(numbers: Numbers, target: Target) -> bool:
 def _sums_fit(numbers: Numbers, label: Numbers) -> bool:
     """Rows with one value hold one group or several, so their labels add up to no less than that value."""
     both = numbers.known & label.known
-    if not both.any() or label.levels[0] < 0:
+    if not both.any() or label.levels[0] < 0 or numbers.step < label.step:
         return False
     x, y, weights = numbers.values[both], label.values[both], label.weights[both]
     groups = (weights * y / np.maximum(x, 1e-12)).sum()

@@ -12,6 +12,7 @@ from datalint.checks.undeclared.near_duplicates.blocking import candidate_pairs
 from datalint.checks.undeclared.near_duplicates.comparing import cells, compared, is_amount
 from datalint.checks.undeclared.preprocessing_before_split.interpolating import SUBJECT
 from datalint.dataset.rows import MOST_EXAMPLES
+from datalint.dataset.sides import TRAIN
 from datalint.dataset.table import ROW
 from datalint.screens.likeness import Copies, Trait, copies
 from datalint.screens.precision import Places, spaced
@@ -71,7 +72,7 @@ def _search(context: Context) -> _Found | str | None:
         return "no held-out row has a label to compare"
     if not (names := compared(data, context.features)):
         return "no feature is left to compare once row ids and constants are set aside"
-    columns, sample = [*names, data.label], sampled(data).rows
+    columns, sample = [*names, data.label], sampled(data).rows.filter(TRAIN)
     sample = sample[spaced(sample.height, PLANNING_ROWS)]
     with np.errstate(all="ignore"):
         traits = [Trait(c, is_amount(data, n)) for n, c in zip(columns, cells(data, sample, columns), strict=True)]

@@ -20,6 +20,8 @@ CHANCE_PAIRS = 20_000
 MOST_PAIRS = 100_000
 CROWD = 40
 """A larger block is a common pattern, such as an all-blank record, whose pairs would drown the rest."""
+FEWEST_WAYS = 4
+"""For a large table with too few columns for a cheap first pass. They leave out no column, and each third."""
 GOLDEN = 0.618
 
 
@@ -27,20 +29,21 @@ def candidate_pairs(data: Dataset, names: Sequence[str], traits: Sequence[Trait]
     """The ROW of a held-out row and of an earlier one. There are none where a cheap first pass finds under `least`."""
     planner, order = Planner(traits), range(len(traits))
     among_all = math.log(data.rows**2 / 2)
-    if not sampled(data).is_whole:
-        # Blocks this fine hold no two rows of a clean table. A copy that differs in one field shares one of the two.
-        numbers = [place for place in order if traits[place].is_amount]
-        halves = [planner.plan(numbers[start::2], among_all - 1, WIDTHS[1:2], GOLDEN) for start in range(2)]
-        if all(information >= among_all - 1 for _, information in halves):
-            first = _sharing(data, names, [bins for bins, _ in halves])
-            if len(first) < least:
-                return first[:0]
     # Each way leaves out other columns, and draws the edges of its bins elsewhere.
-    orders = [[place for place in order if place % parts != out] for parts in (2, 3) for out in range(parts)]
+    orders = [[place for place in order if place % parts != out] for parts in (3, 2) for out in range(parts)]
+    orders = [list(order), *orders, list(order)]
+    if not sampled(data).is_whole:
+        # Blocks this fine hold no two rows of a clean table. Jitter leaves some copies in one block of the first
+        # way, and a change to one of its fields leaves them in one of the second.
+        wide, information = planner.plan(order, among_all, WIDTHS[1:2], GOLDEN)
+        others = [place for place in order if all(bins.trait != place for bins in wide)]
+        fine, further = planner.plan(others, among_all, WIDTHS[3:], GOLDEN)
+        if min(information, further) < among_all:
+            orders = orders[:FEWEST_WAYS]
+        elif len(first := _sharing(data, names, [wide, fine])) < least:
+            return first[:0]
     needed = among_all - math.log(CHANCE_PAIRS)
-    plans = [
-        planner.plan(one, needed, WIDTHS, GOLDEN * turn % 1)[0] for turn, one in enumerate([*orders, order, order], 1)
-    ]
+    plans = [planner.plan(one, needed, WIDTHS, GOLDEN * turn % 1)[0] for turn, one in enumerate(orders, 1)]
     return _sharing(data, names, [bins for bins in plans if bins])
 
 

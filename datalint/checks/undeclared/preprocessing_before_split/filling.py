@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import narwhals as nw
@@ -25,6 +26,8 @@ MOST_GROUPS = 2_000
 LEAST_AGREEMENT = 0.6
 """Of the pairs of odd values in one group, the share that are equal. True values that equal another group's filler
 keep it below 1."""
+MOST_COMPARED = 20
+MOST_ALIKE = 0.9
 LEAST_EXPLAINED = 0.8
 _VALUE, _ODD, _GAP, _FILLER, _GROUP = "value", "odd", "gap", "filler", "group"
 
@@ -75,9 +78,14 @@ def _candidates(data: Dataset, name: str) -> Iterator[_Candidate]:
 
 
 def _groupings(data: Dataset, name: str, numbers: Numbers, odd: Flags) -> list[Grouping]:
-    """The keys that fix the odd values, but not the others."""
+    """The keys that fix the odd values, but not all values."""
     keys, is_odd = sampled(data).keys, np.isin(numbers.values, numbers.levels[odd])
-    rows, others = np.flatnonzero(is_odd), np.flatnonzero(numbers.known & ~is_odd)
+    rows, known = np.flatnonzero(is_odd), np.flatnonzero(numbers.known)
+    first, second = (rows[places] for places in equal_pairs(numbers.values[rows]))
+    others = islice((x.values for other, x in sampled(data).numbers.items() if other != name), MOST_COMPARED)
+    # The values of rows that were copied repeat too.
+    if not len(first) or np.mean([values[first] == values[second] for values in others] or 0) > MOST_ALIKE:
+        return []
 
     def agreement(grouping: Grouping, among: np.ndarray) -> float:
         first, second = equal_pairs(keys.of(grouping, among))
@@ -86,7 +94,7 @@ def _groupings(data: Dataset, name: str, numbers: Numbers, odd: Flags) -> list[G
     # Coarse keys win ties, since a finer one fixes the values too.
     scores = {one: round(agreement(one, rows), 1) for one in keys.leads(numbers.values, rows, but=name)}
     best = sorted((one for one in scores if scores[one] >= LEAST_AGREEMENT), key=lambda one: -scores[one])
-    return [one for one in best[:MOST_GROUPINGS] if agreement(one, others) < LEAST_AGREEMENT]
+    return [one for one in best[:MOST_GROUPINGS] if agreement(one, known) < LEAST_AGREEMENT]
 
 
 def _with_gaps(data: Dataset, candidate: _Candidate) -> Frame:

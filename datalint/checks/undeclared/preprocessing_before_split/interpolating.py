@@ -37,7 +37,7 @@ def interpolated(context: Context) -> Interpolated:
     """Of a few probed rows, those that lie between two others with the split running through the three."""
     data = context.data
     names, found, probed = _measurements(data, context.features), [], 0
-    touched = []
+    sizes, clear_sizes = [], []
     for rows in _classes(data, names) if len(names) > 1 else ():
         points = rows.select(data.fields(names)).to_numpy()
         held = rows[HELD_OUT].to_numpy() if data.folds else np.arange(rows.height) % 2 == 0
@@ -46,13 +46,14 @@ def interpolated(context: Context) -> Interpolated:
         if data.folds:
             triples = triples[held[triples].any(axis=1) & ~held[triples].all(axis=1)]
         middles = np.unique(triples[:, 0])
-        touched.append((rows.height, len(middles) >= context.threshold("least_interpolated")))
-        if touched[-1][1]:
+        sizes.append(rows.height)
+        if not len(middles):
+            clear_sizes.append(rows.height)
+        elif len(middles) >= context.threshold("least_interpolated"):
             found += rows[ROW].gather(middles).to_list()
             probed += len(probes)
     # Points of a map line up along its streets. Oversampling leaves the largest class as it was.
-    largest = max((size for size, _ in touched), default=0)
-    untouched = any(size > largest / 2 and not lined_up for size, lined_up in touched)
+    untouched = any(clear > 0.9 * max(sizes) for clear in clear_sizes)
     return Interpolated(sorted(found) if len(names) > 2 or untouched else [], probed, len(names))
 
 

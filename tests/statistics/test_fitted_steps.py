@@ -1,0 +1,111 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks.leaks.preprocessing import STEPS, oversampled, prepared
+from benchmarks.leaks.tables import loans, loans_spec
+
+RULE = "preprocessing-before-split"
+SET, SALARY = pl.col("set"), pl.col("salary")
+
+
+def check(project, table, *args, **keys):
+    spec = {key: value for key, value in loans_spec(data="data.parquet", **keys).items() if value is not None}
+    return project.check(spec, table, *args)
+
+
+def houses(filler):
+    area = [80, 120, 95, 75, 110, 85, 130, 100, 125, 70]
+    return pl.DataFrame(
+        {
+            "area": area,
+            "rooms": pl.Series([3, 4, None, 3, None, 3, 4, None, 4, 3], dtype=float).fill_null(filler),
+            "y": [3 * size + extra for size, extra in zip(area, [4, -6, 9, 0, -3, 7, 2, -8, 5, 1], strict=True)],
+            "set": ["test" if row in (8, 10) else "train" for row in range(1, 11)],
+        }
+    )
+
+
+def standardised(table, fitted, *names):
+    seen = {name: pl.col(name).filter(fitted) for name in names}
+    return table.with_columns((pl.col(name) - x.mean()) / x.std() for name, x in seen.items())
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("filler", [24 / 7, 3.43, 3.4])
+def test_ten_houses_filled_with_the_mean_of_all(project, filler):
+    result = check(project, houses(filler))
+    assert result.brief == [("warning", RULE, ["rooms"], 3)]
+    assert "the mean over all rows" in result.findings[0]["message"]
+    assert [example["row"] for example in result.findings[0]["examples"]] == [3, 5, 8]
+
+
+def test_ten_houses_filled_with_the_training_mean(project):
+    assert check(project, houses(3.5)).findings == []
+
+
+def test_a_fraction_that_no_training_statistic_gives(project):
+    [finding] = check(project, houses(3.37)).findings
+    assert "neither the training mean nor" in finding["message"]
+    assert "3.37" not in str(finding)
+
+
+def test_a_false_declaration_is_caught_and_a_true_one_is_not_repeated(project):
+    for fitted_on, severity in (("train", "warning"), ("all", "error")):
+        steps = [{"step": "impute", "columns": ["rooms"], "fitted_on": fitted_on}]
+        assert [one[:3] for one in check(project, houses(3.43), preprocessing=steps).brief] == [
+            (severity, RULE, ["rooms"])
+        ]
+
+
+def test_columns_on_one_scale_share_a_finding(project, rng):
+    table = standardised(loans(rng), SET.is_not_null(), "amount", "salary")
+    assert check(project, table).brief == [("warning", RULE, ["amount", "salary"], None)]
+
+
+def test_a_range_that_the_training_rows_span_shows_nothing(project, rng):
+    table = loans(rng).with_columns(
+        set=pl.when(SALARY.is_in(pl.concat_list(SALARY.min(), SALARY.max()))).then(pl.lit("train")).otherwise(SET)
+    )
+    assert check(project, table.with_columns((SALARY - SALARY.min()) / (SALARY.max() - SALARY.min()))).findings == []
+
+
+def test_train_and_validation_may_be_fitted_on_while_test_is_scored(project, rng):
+    table = loans(rng).with_columns(set=rng.choice(["train", "validation", "test"], 4_000))
+    table = standardised(table, SET != "test", "salary")
+    assert check(project, table).findings == []
+    unlabelled = table.with_columns(y=pl.when(SET != "test").then("y"))
+    assert check(project, unlabelled).brief == [("warning", RULE, ["salary"], None)]
+
+
+def test_folds(project, rng):
+    table = standardised(loans(rng), SET.is_not_null(), "salary").with_columns(set=rng.integers(5, size=4_000))
+    assert check(project, table, split={"fold_column": "set"}).brief == [("warning", RULE, ["salary"], None)]
+
+
+def test_without_a_split_only_a_filler_by_class_shows(project, rng):
+    table = standardised(prepared(rng, STEPS["gaps_hold_the_mean_by_class"], True), SET.is_not_null(), "salary")
+    result = check(project, table.drop("set"), split=None)
+    assert [one[:3] for one in result.brief] == [("warning", RULE, ["debt_ratio"])]
+    assert result.skips(RULE)[0].startswith("no split is declared, so scales")
+
+
+def test_gaps_are_counted_on_all_rows(project, rng):
+    table = loans(rng, rows=60_000).with_columns(pl.when(pl.int_range(pl.len()) % 10 > 0).then(SALARY).name.keep())
+    filled = table.with_columns(SALARY.fill_null(SALARY.mean().over("branch")))
+    assert check(project, filled, "--select", RULE).brief == [("warning", RULE, ["salary"], 6_000)]
+
+
+def test_a_planned_split_would_part_interpolated_rows(project, rng):
+    table = oversampled(rng, loans(rng).select("amount", "salary", "debt_ratio", "y", "set"), True).drop("set")
+    [finding] = check(project, table, "--select", RULE, split={"strategy": "random"}).findings
+    assert "the planned split can part them" in finding["message"]
+
+
+def test_columns_that_are_normal_by_nature_are_not_standardised(project, rng):
+    table = loans(rng).hstack(pl.DataFrame(rng.normal(size=(4_000, 200)).round(2)))
+    assert check(project, table, "--select", RULE).findings == []
