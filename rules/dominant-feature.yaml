@@ -18,7 +18,8 @@ thresholds:
     why: Without it, the distance to a perfect score must grow this many times, as it does from 0.93 to 0.79.
 meaning: |
   With every other finding mended, the score is high, one feature leads the permutation importance by far, and a model
-  refitted without it is much worse. A column that another rule has named is not named again.
+  refitted without it is much worse. A column that another rule has named is not named again. With fewer than 20
+  held-out rows, or new entities, the rule is skipped.
 why: |
   A noisy trace of the outcome passes the screens for exact proxies, but towers over the honest features. Some honest
   features do too, so this is a question for the column's owner.

@@ -93,10 +93,10 @@ def probe(
         for name, one in baselines.items()
         if name != "last_value" or kinship.tracked not in kinship.new
     }
-    judge("too-good-to-be-true", verdicts.too_good_to_be_true, given, honest, earlier)
-    judge("dominant-feature", verdicts.dominant_feature, bench, honest, drops_of)
-    judge("shuffled-label-signal", verdicts.shuffled_label_signal, target, control)
     cases = len(set(sample.entities(new)[honest.held_out]))
+    judge("too-good-to-be-true", verdicts.too_good_to_be_true, given, honest, earlier)
+    judge("dominant-feature", verdicts.dominant_feature, bench, honest, drops_of, cases)
+    judge("shuffled-label-signal", verdicts.shuffled_label_signal, target, control)
     judge("below-baseline", verdicts.below_baseline, honest, rivals, restrained if estimator is None else None, cases)
 
     scores = {name: one.trial.score.value for name, one in baselines.items()}

@@ -12,6 +12,9 @@ from datalint.modelling.target import Target
 from datalint.modelling.trials import Bench, Trial
 from datalint.modelling.wording import METRIC_WORDS, figure
 
+_TOO_FEW = f"fewer than {FEWEST_CLUSTERS} independent rows or entities are held out"
+"""A rule's `cases` count the held-out rows, or the entities if they are new."""
+
 
 def too_good_to_be_true(context: Context, given: Trial, honest: Trial, earlier: Earlier | None) -> Outcomes:
     ceiling, score = context.optional_threshold("ceiling"), given.score
@@ -39,13 +42,16 @@ def too_good_to_be_true(context: Context, given: Trial, honest: Trial, earlier: 
 
 
 def dominant_feature(
-    context: Context, bench: Bench, honest: Trial, drops_of: Callable[[Trial], Mapping[str, float]]
+    context: Context, bench: Bench, honest: Trial, drops_of: Callable[[Trial], Mapping[str, float]], cases: int
 ) -> Outcomes:
     score = honest.score.value
     if len(honest.setup.features) < 2:
         yield context.skip("there are no other features to compare with")
         return
     if score < context.threshold("least_score"):
+        return
+    if cases < FEWEST_CLUSTERS:
+        yield context.skip(_TOO_FEW)
         return
     (name, drop), (_, runner_up), *_ = drops_of(honest).items()
     if name not in context.suspects or drop < context.threshold("lead") * runner_up:
@@ -89,9 +95,9 @@ def below_baseline(
     context: Context, honest: Trial, baselines: Mapping[str, Trial], restrained: Callable[[], Trial] | None, cases: int
 ) -> Outcomes:
     """`baselines` are named in words, the constant first. `restrained` refits the default model so that it cannot
-    overfit, which would be no fault of the data. `cases` counts the held-out rows, or the entities if they are new."""
+    overfit, which would be no fault of the data."""
     if cases < FEWEST_CLUSTERS:
-        yield context.skip(f"fewer than {FEWEST_CLUSTERS} independent rows or entities are held out")
+        yield context.skip(_TOO_FEW)
         return
     if not honest.setup.features:
         yield context.skip("no feature is left once the findings are mended")
