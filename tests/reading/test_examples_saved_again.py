@@ -24,7 +24,9 @@ def european(rows):
 
 def american(rows):
     days = {"date_format": "%m/%d/%Y", "datetime_format": "%m/%d/%Y %I:%M:%S %p"}
-    numbers = [pl.col(name).map_elements("{:,}".format, pl.String) for name in rows.select(pl.selectors.float()).columns]
+    numbers = [
+        pl.col(name).map_elements("{:,}".format, pl.String) for name in rows.select(pl.selectors.float()).columns
+    ]
     text = rows.with_columns(numbers).write_csv(separator="\t", null_value="NULL", **days)
     return gzip.compress(text.replace("\t", " \t ").encode())
 
