@@ -79,7 +79,7 @@ def _weight(data: Dataset, size: int) -> nw.Expr:
         for member, rows in strata
         if (weight := max(rows * len(strata) / (RESERVED * size), 1.0)) < usual
     ]
-    return nw.min_horizontal(*lighter) if lighter else nw.lit(usual)
+    return nw.min_horizontal(nw.lit(usual), *lighter) if lighter else nw.lit(usual)
 
 
 def _classes(data: Dataset) -> list[tuple[nw.Expr, int]]:

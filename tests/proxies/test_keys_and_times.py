@@ -73,3 +73,13 @@ def test_times_that_cannot_be_compared_are_skipped(project):
     table = machines(np.random.default_rng(0)).with_columns(x=pl.col("at").dt.replace_time_zone("UTC"))
     result = project.check(machines_spec(data="data.parquet"), table, *RULES)
     assert result.skips("post-outcome-feature") == ["these times cannot be compared with the prediction point's"]
+
+
+def test_an_encoding_fitted_on_train_is_fine_beside_an_unlabelled_file(project):
+    rng = np.random.default_rng(0)
+    table = loans(rng).drop("set").with_columns(key=rng.integers(1_500, size=4_000))
+    rates = table[:3_000].group_by("key").agg(rate=pl.col("y").mean())
+    table = table.join(rates, on="key", how="left", maintain_order="left").drop("key")
+    project.write("train.parquet", table[:3_000])
+    project.write("test.parquet", table[3_000:].drop("y"))
+    assert project.check(loans_spec(split=FILES), None, *RULES).findings == []

@@ -102,18 +102,17 @@ def _beyond_chance(one: Candidate, classes: Classes, standard: Standard) -> bool
 
 def _holds_when_held_out(inquiry: Inquiry, one: Candidate, classes: Classes) -> bool:
     """An encoding fitted on train is pure there by construction, and ordinary or absent on the held-out rows."""
-    if inquiry.sample.sides is None:
-        return True
-    held_out, outside = inquiry.sample.sides[1], classes.places != one.place
-    expected = (one.inside & held_out).sum() * outside[held_out].mean()
-    if expected >= LEAST_HELD_OUT_EXCEPTIONS:
-        return bool((one.inside & held_out & outside).sum() <= 1 + expected / 4)
     column = inquiry.columns[one.names[0]]
-    return not (
-        one.region.natural
-        and column.series.dtype.is_float()
-        and one.inside.sum() * held_out.mean() > 4 * (one.inside & held_out).sum()
-    )
+    may_be_fitted = one.region.natural and column.series.dtype.is_float()
+    if inquiry.sample.sides is None:
+        is_rate = may_be_fitted and column.levels > 2 and (column.value(0), column.value(-1)) == (0, 1)
+        return not is_rate
+    held_out, outside = inquiry.sample.sides[1], classes.places != one.place
+    tested = one.inside & held_out
+    expected = tested.sum() * outside[held_out].mean()
+    if expected >= LEAST_HELD_OUT_EXCEPTIONS:
+        return bool((tested & outside).sum() <= 1 + expected / 4)
+    return not (may_be_fitted and tested.sum() < one.inside.sum() * held_out.mean() / 4)
 
 
 def _foreseen(inquiry: Inquiry, one: Candidate, candidates: list[Candidate], classes: Classes) -> bool:
