@@ -39,6 +39,12 @@ class Pairing(NamedTuple):
         return self.held_out.cast(nw.Int64) * (nw.min_horizontal(*counts[1:]) if len(counts) > 2 else counts[-1])
 
 
+def comparable_features(data: Dataset) -> list[str]:
+    """Those that every set has."""
+    absent = frozenset().union(*data.table.absent)
+    return [name for name in data.features if name not in absent and name != data.label]
+
+
 def selective_halves(data: Dataset, fields: Sequence[str]) -> list[list[str]]:
     """Two disjoint groups of fields, each as small as will likely tell all rows apart.
 

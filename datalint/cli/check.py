@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from datalint.cli import output
-from datalint.cli.data_options import add_data_options, data_request
+from datalint.cli.data_options import add_data_options, request_of
 from datalint.cli.terminal import show
 from datalint.engine.linting import lint, lint_affected
 from datalint.findings import CannotCheck, Problem, Report
@@ -33,11 +33,7 @@ def _reason(typed: str) -> str:
 
 
 def execute(args: argparse.Namespace) -> int:
-    request = data_request(args)._replace(
-        show_values=args.show_values,
-        select=output.rules_named(args.select),
-        ignore=output.rules_named(args.ignore),
-    )
+    request = request_of(args)
     report = _lint(args, request)
     if args.add_waivers:
         report = _with_waivers_added(report, args, request)

@@ -6,11 +6,11 @@ from typing import cast
 
 from datalint import reporters
 from datalint.cli import output
+from datalint.cli.data_options import add_data_options, request_of
 from datalint.cli.destinations import Destination
 from datalint.engine.examination import Examination
 from datalint.findings import Report
 from datalint.spec.loading import load
-from datalint.spec.request import Request
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--compare", type=Path, metavar="FILE", help="an earlier run's JSON; a jump from it is a warning"
     )
-    parser.add_argument("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
-    parser.add_argument("--engine", choices=["polars", "spark"], help="what reads the rows (default: polars)")
+    add_data_options(parser, optional=False)
     output.add_report_options(parser)
     parser.epilog = (
         "An --output that ends in .html gets a page with plots, and the report still goes to standard output."
@@ -34,13 +33,7 @@ def add_page(args: argparse.Namespace) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    request = Request(
-        data_root=args.data_root,
-        engine=args.engine,
-        show_values=args.show_values,
-        select=output.rules_named(args.select),
-        ignore=output.rules_named(args.ignore),
-    )
+    request = request_of(args)
     spec = load(args.spec)
     output.progress(f"checking {spec.file}")
     from datalint.modelling import page, summary

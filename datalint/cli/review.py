@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from datalint.cli import output
-from datalint.cli.data_options import add_data_options, data_request
+from datalint.cli.data_options import add_data_options, request_of
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck
 from datalint.review import comment, page
@@ -28,7 +28,7 @@ def execute(args: argparse.Namespace) -> int:
         raise CannotCheck("name a file for the page, such as --output review.html; or use --format markdown")
     output.progress(args.spec.as_posix())
     meeting = prepare(
-        Examination(load(args.spec), data_request(args)), args.owner, probing=args.probe, progress=output.progress
+        Examination(load(args.spec), request_of(args)), args.owner, probing=args.probe, progress=output.progress
     )
     output.deliver(
         args, lambda format, _: (page if format == "html" else comment).render(meeting), meeting.report.sources

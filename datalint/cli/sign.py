@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from datalint.cli.data_options import add_data_options, data_request
+from datalint.cli.data_options import add_data_options, request_of
 from datalint.cli.terminal import progress, show
 from datalint.engine.examination import Examination
 from datalint.reporters.escaping import inert
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     progress(args.spec.as_posix())
-    opened = Examination(load(args.spec), data_request(args))
+    opened = Examination(load(args.spec), request_of(args))
     said = sign(opened.timeline, args.owner, opened.dataset.table.fields if opened.dataset else None)
     show("".join(f"{inert(line)}\n" for line in said), sys.stdout)
     return 0

@@ -1,6 +1,7 @@
 """What `probe` and `errors` take over from a check. Nothing here imports scikit-learn or SciPy."""
 
 from datalint import rulebook
+from datalint.checks.twins import comparable_features
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.rows import Dataset
 from datalint.findings import Finding, Report
@@ -13,7 +14,6 @@ def leaks_in(report: Report) -> list[Finding]:
 
 def compared_for_copies(data: Dataset) -> list[str]:
     """The features in which duplicates are equal."""
-    absent = frozenset().union(*data.table.absent)
-    features = [name for name in data.features if name not in absent and name != data.label]
+    features = comparable_features(data)
     ids = row_ids(data, features)
     return [name for name in features if name not in ids]

@@ -47,7 +47,7 @@ class OwnModel:
         self._as_pandas = not isinstance(first, pl.DataFrame | pl.LazyFrame) and bool(
             find_spec("pandas") and find_spec("pyarrow")
         )
-        self._columns = pl.DataFrame([sample.column(name) for name in sample.data.features])
+        self._columns = pl.DataFrame([sample.column(name).alias(name) for name in sample.data.features])
         self._may_encode = any(not column.dtype.is_numeric() or column.has_nulls() for column in self._columns)
         self._encoder: Boosting | None = None
         classes = sample.target.classes

@@ -12,8 +12,7 @@ from datalint.findings import CannotCheck, Report
 from datalint.modelling.metrics import Estimate
 from datalint.modelling.shuffling import Shuffled
 from datalint.modelling.trials import Difference
-from datalint.modelling.wording import METRIC_WORDS as METRIC_WORDS
-from datalint.modelling.wording import figure as figure
+from datalint.modelling.wording import figure
 
 
 def interval(estimate: Estimate) -> str:

@@ -50,7 +50,8 @@ class Sample:
         return len(self) == self.labelled
 
     def column(self, name: str) -> pl.Series:
-        return self.rows[self.data.table.fields[name]].alias(name)
+        """It keeps its internal name: Polars takes some of users' names for patterns."""
+        return self.rows[self.data.table.fields[name]]
 
     def instants(self, field: str) -> Array:
         """One of the moments in `dataset.times`, as floats that are NaN where it is null."""

@@ -6,6 +6,7 @@ from textwrap import fill
 from unicodedata import combining, east_asian_width
 
 from datalint import prose
+from datalint.credentials import masked
 from datalint.document import LINE_BREAK
 from datalint.findings import Finding, Mark, Report, Skip
 from datalint.reporters import wording
@@ -71,7 +72,7 @@ class _Page:
     def _line(self, file: str, number: int, column: int) -> tuple[str, int]:
         """A source line, cut to the part around `column` if it is long, and how much was cut from its start."""
         if file not in self._lines:
-            self._lines[file] = LINE_BREAK.split(self.sources[file])
+            self._lines[file] = LINE_BREAK.split(masked(self.sources[file]))
         line = "".join(self._lines[file][number - 1 : number]).replace("\t", " ")
         cut = max(column - _WIDEST_LINE // 2, 0) if len(line) > _WIDEST_LINE else 0
         return line[cut : cut + _WIDEST_LINE], cut

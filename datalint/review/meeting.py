@@ -96,7 +96,7 @@ class Meeting:
         )
         detail = f"Of {len(outcomes)} checks, {tally}. {asked}{f' for {self.owner}' if self.owner else ''}."
         if self.probed:
-            from datalint.modelling.result import METRIC_WORDS, figure
+            from datalint.modelling.wording import METRIC_WORDS, figure
 
             given, honest = figure(self.probed.as_given), figure(self.probed.honest)
             detail += (

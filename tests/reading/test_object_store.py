@@ -67,7 +67,7 @@ def check(project, store, places, *args):
     command = [sys.executable, "-m", "datalint", "check", "--format", "json", "--select", orders.RULES, *args]
     done = subprocess.run(command, env=inherited | settings, capture_output=True, text=True, timeout=120, check=False)
     for secret in (KEY, SECRET, "Signature", "Traceback"):
-        assert secret not in done.stdout
+        assert secret not in done.stdout + done.stderr
     return done
 
 

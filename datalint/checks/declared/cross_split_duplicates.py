@@ -27,8 +27,7 @@ def check(context: Context) -> Outcomes:
     if isinstance(pairings, str):
         yield context.skip(pairings)
         return
-    absent = frozenset().union(*data.table.absent)
-    features = [name for name in context.features if name not in absent and name != data.label]
+    features = twins.comparable_features(data)
     # Telling a row id costs a pass, which most tables never need: rows already differ without the likely ones.
     likely_ids = set(possible_row_ids(data, features))
     plain = data.fields(name for name in features if name not in likely_ids)

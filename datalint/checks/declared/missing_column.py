@@ -43,13 +43,15 @@ def check(context: Context) -> Outcomes:
 
 
 def _missing(context: Context, name: str, span: Span | None, table: "Table", where: str, subject: str) -> Finding:
-    meant = None if name in table else prose.nearest(name, table.fields)
+    others = [other for other in table.fields if other != name]
+    meant = prose.nearest(name, others, cutoff=1 if name in table else 0.6)
+    case = " Names are case-sensitive." if meant and meant.casefold() == name.casefold() else ""
     declared = table is context.data.table and name not in context.spec.structural
     otherwise = ", or give it `role: ignore` if it is only an input to other columns" if declared else ""
     return context.finding(
         f"`{name}` is missing from {where}",
         cost="what the spec says about it was not checked",
-        help=f"did you mean `{meant}`?" if meant is not None else f"correct the name or add the column{otherwise}",
+        help=f"correct the name or add the column{otherwise}" if meant is None else f"did you mean `{meant}`?{case}",
         marks=[(span, f"not in {'every one of ' * (name in table)}{prose.listed(table.files, most=3)}")],
         columns=[name],
         subject=subject,
