@@ -149,7 +149,8 @@ class Feed:
         vouched = known or (cause.window.closed in ("right", "both") and not cause.window.to.longest)
         own_time = nw.col(TIME) + int(not vouched)
         stated = [moment for moment in moments if moment is not None]
-        latest = nw.max_horizontal(*stated, *([] if known and stated else [own_time]))
+        waits = stated if known and stated else [*stated, own_time]
+        latest = nw.max_horizontal(waits) if waits[1:] else waits[0]
         meaning = ("arrival", tuple(causes), vouched)
         field = self._field(meaning, nw.coalesce(latest, own_time))
         self.events = self.events.with_columns((nw.col(field) + 1).alias(f"{field}_after"))

@@ -7,7 +7,7 @@ Spark sends this module to its executors, so it imports nothing but NumPy.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -82,18 +82,25 @@ def sweep(rows: Mapping[str, Array], events: Mapping[str, Array], asks: Mapping[
     return answers
 
 
-def _order(numbers: Array) -> Array:
-    """A stable argsort of integers from 0. Sorting their leading bits with the index is several times faster."""
+def _sorted(numbers: Array) -> tuple[Array, Array]:
+    """The stable order of integers from 0, and them in it. Sorting their leading bits with the index beats argsort."""
     index_bits = len(numbers).bit_length()
     dropped = max(int(numbers.max(initial=0)).bit_length() + index_bits - 63, 0)
     order: Array = numbers >> dropped
     order <<= index_bits
-    order |= np.arange(len(numbers))
+    order |= np.arange(len(numbers), dtype=np.uint32)
     order.sort()
     order &= (1 << index_bits) - 1
-    if dropped and np.any((nearly := numbers[order])[1:] < nearly[:-1]):
-        order = order[np.argsort(nearly, kind="stable")]
-    return order
+    ordered = numbers[order]
+    if len(slips := np.flatnonzero(ordered[1:] < ordered[:-1])):
+        # Only numbers with the same leading bits can be out of order, and the search does not mind those.
+        leads = np.unique(ordered[slips] >> dropped)
+        starts = ordered.searchsorted(leads << dropped)
+        sizes = ordered.searchsorted(leads << dropped | (1 << dropped) - 1, side="right") - starts
+        places = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        mended = places[np.argsort(ordered[places], kind="stable")]
+        order[places], ordered[places] = order[mended], ordered[mended]
+    return order, ordered
 
 
 class _Axis:
@@ -109,8 +116,7 @@ class _Axis:
             self.distinct, steps = np.unique(times, return_inverse=True)
             self.width = len(self.distinct) + 1
         steps += fields[ENTITY] * np.int64(self.width)
-        self.order = _order(steps)
-        self.places = steps[self.order]
+        self.order, self.places = _sorted(steps)
 
     def before(self, entities: Array, instants: Array) -> Array:
         """How many come before each instant of an entity."""
@@ -188,25 +194,45 @@ class _Values:
         self.present = ~np.isnan(values)
         self.complete = bool(self.present.all())
         self.filled = values if self.complete else np.where(self.present, values, 0.0)
-        self.ranks: Callable[[int], tuple[Array, Array]] = cache(self._ranks)
-        self.by_value: Callable[[], tuple[Array, Array]] = cache(self._by_value)
+        self._ranks: Callable[[int], tuple[Array, Array]] = cache(self._ranked)
 
-    def _ranks(self, sign: int) -> tuple[Array, Array]:
-        """Each event's rank by time and then by signed value, and the value at each rank."""
-        ranks, ranked = np.arange(len(self.values), dtype=float), np.append(self.values, np.nan)
+    @cached_property
+    def _tied(self) -> Array:
         same = np.concatenate([[False], self.places[1:] == self.places[:-1], [False]])
-        tied = np.flatnonzero(same[1:] | same[:-1])
-        order = tied[np.lexsort((sign * self.values[tied], self.places[tied]))]
-        ranks[order], ranked[tied] = tied, self.values[order]
-        ranks[~self.present] = np.nan
-        return ranks, ranked
+        return np.flatnonzero(same[1:] | same[:-1])
 
-    def _by_value(self) -> tuple[Array, Array]:
+    @cached_property
+    def _positions(self) -> Array:
+        positions = np.arange(len(self.values), dtype=float)
+        positions[~self.present] = np.nan
+        return positions
+
+    def _ranked(self, sign: int) -> tuple[Array, Array]:
+        """The events that share a time with another, by time and then by signed value; and the rank of each."""
+        tied = self._tied
+        order = tied[np.lexsort((sign * self.values[tied], self.places[tied]))]
+        return order, np.where(self.present[order], tied, np.nan)
+
+    def latest(self, runs: _Runs, sign: int) -> Array:
+        """Of the values at each window's latest time, the greatest once signed."""
+        order, ranks = self._ranks(sign)
+        self._positions[order] = ranks
+        found = runs.extreme(np.fmax, self._positions)
+        filled = ~np.isnan(found)
+        events = found[filled].astype(np.int64)
+        if len(order):
+            place = np.minimum(self._tied.searchsorted(events), len(order) - 1)
+            events = np.where(self._tied[place] == events, order[place], events)
+        found[filled] = self.values[events]
+        return found
+
+    @cached_property
+    def by_value(self) -> tuple[Array, Array]:
         """The events that have a value, those with equal values together, and a number for each value."""
-        valued = np.flatnonzero(self.present)
-        order = valued[_order((self.values[valued] * 2**53).astype(np.int64))]
-        ordered = self.values[order]
-        return order, np.cumsum(np.append(False, ordered[1:] != ordered[:-1]))[: len(order)]
+        valued = slice(None) if self.complete else np.flatnonzero(self.present)
+        order, ordered = _sorted((self.values[valued] * 2**53).astype(np.int64))
+        numbers = np.cumsum(np.append(False, ordered[1:] != ordered[:-1])[: len(order)], out=ordered)
+        return order if isinstance(valued, slice) else valued[order], numbers
 
 
 def _answer(statistic: Statistic, runs: _Runs, values: _Values | None) -> Array:
@@ -224,10 +250,8 @@ def _answer(statistic: Statistic, runs: _Runs, values: _Values | None) -> Array:
         if statistic in ("min", "max"):
             return runs.extreme(np.fmin if statistic == "min" else np.fmax, values.values)
         if statistic == "n_unique":
-            return _distinct(runs, *values.by_value())
-        ranks, ranked = values.ranks(1 if statistic == "last_high" else -1)
-        latest: Array = ranked[np.nan_to_num(runs.extreme(np.fmax, ranks), nan=-1).astype(np.int64)]
-        return latest
+            return _distinct(runs, *values.by_value)
+        return values.latest(runs, 1 if statistic == "last_high" else -1)
 
 
 def _distinct(runs: _Runs, order: Array, numbers: Array) -> Array:
