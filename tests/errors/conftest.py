@@ -1,2 +1,9 @@
+import pytest
 from modelling.conftest import one_thread  # noqa: F401
 from review.browser import chromium, visit  # noqa: F401
+
+
+@pytest.fixture
+def unscreened(monkeypatch):
+    """Treats every table as a large one, which spares the time of the screens for undeclared leaks."""
+    monkeypatch.setattr("datalint.modelling.errors.analysis.MOST_CELLS_SCREENED", 0)

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
+pytestmark = pytest.mark.usefixtures("unscreened")
+
 
 def test_the_matrix_has_the_truth_in_its_rows(project):
     found = report(project, fraud())

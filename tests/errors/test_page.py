@@ -2,6 +2,8 @@ import polars as pl
 import pytest
 from errors.tables import TIMED, countries, fraud, regression, run
 
+pytestmark = pytest.mark.usefixtures("unscreened")
+
 
 def written(project, table, *options, **spec):
     result = run(project, table, "--predictions", "p", "--output", "report.html", *options, **spec)

@@ -3,6 +3,8 @@ import polars as pl
 import pytest
 from errors.tables import TIMED, regression, report, run
 
+pytestmark = pytest.mark.usefixtures("unscreened")
+
 FAULTS = {
     "a bend in the fitted value": (lambda x, p, t, e: e + 0.03 * (p - 20) ** 2, {("curve", None)}),
     "a bend in a feature": (lambda x, p, t, e: e + 0.3 * (x - 5) ** 2, {("curve", "x")}),

@@ -6,6 +6,8 @@ import pytest
 from errors.tables import SPEC, TIMED, countries, honest, noise, regression, report, run, sigmoid
 from sklearn.metrics import roc_auc_score
 
+pytestmark = pytest.mark.usefixtures("unscreened")
+
 
 def significant(found):
     return [(one["column"], one["value"]) for one in found["slices"] if one["significant"]]
@@ -93,6 +95,12 @@ def test_the_rows_of_one_entity_count_as_one(project):
     visits = pl.concat([people.with_columns(y=rng.random(400) < people["p"].to_numpy())] * 25)
     assert significant(report(project, visits.drop("id")))
     assert not significant(report(project, visits, spec=SPEC | {"entities": [{"keys": "id"}]}))
+
+
+def test_a_small_slice_stands_out_among_skewed_errors(project):
+    table = regression(lambda x, p, time, e: e * np.exp(np.roll(e, 1) / 2)).with_columns(rare=pl.row_index() % 30 == 0)
+    table = table.with_columns(y=pl.when("rare").then(4 * pl.col("y") - 3 * pl.col("p")).otherwise("y"))
+    assert significant(report(project, table)) == [("rare", True)]
 
 
 def test_a_date_far_away_does_not_blur_the_periods(project):

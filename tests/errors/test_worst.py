@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 from errors.tables import SPEC, TIMED, honest, regression, report, run
 
+pytestmark = pytest.mark.usefixtures("unscreened")
+
 LATE = pl.col("day") >= date(2026, 10, 5)
 
 

@@ -44,11 +44,7 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
 
     progress("checking for leaks")
     screened = not asked.has_predictions or data.rows * len(data.table.fields) <= MOST_CELLS_SCREENED
-    if screened:
-        examination.run()
-    else:
-        examination._run_stage("declared")
-    checked = examination.report()
+    checked = examination.run(screens=screened).report()
     leaks = leaks_in(checked)
     progress(f"reading {chosen.name}")
     leaky = [name for leak in leaks for name in leak.columns]

@@ -34,6 +34,7 @@ FIXES: dict[Name, str] = {
     "step": "add an indicator for the change in {}, or find out what changed there",
     "drift": "retrain on recent rows, or add a feature for the trend along {}",
 }
+FIX_FOR_LEVELS = "give each level of {} a term of its own"
 
 
 class Pattern(NamedTuple):
@@ -43,17 +44,11 @@ class Pattern(NamedTuple):
     column: str | None
     share: float
     detail: str
-
-    @property
-    def fix(self) -> str:
-        return FIXES[self.pattern].format(axis_words(self.column))
+    fix: str
 
     @property
     def words(self) -> str:
         return f"a {self.pattern} along {axis_words(self.column)}: {self.detail}"
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._asdict() | {"fix": self.fix}
 
 
 class Band(NamedTuple):
@@ -88,9 +83,13 @@ def find_patterns(cases: Cases, facets: Sequence[Facet]) -> tuple[tuple[Pattern,
     def name_of(column: str | None, shape: Shape) -> Name:
         return "step" if shape.form in ("step", "levels") else "drift" if column in times else "curve"
 
+    def pattern(name: Name, column: str | None, shape: Shape, detail: str) -> Pattern:
+        fix = FIX_FOR_LEVELS if shape.form == "levels" else FIXES[name]
+        return Pattern(name, column, shape.share, detail, fix.format(axis_words(column)))
+
     left = residuals - residuals.mean()
     patterns = [
-        Pattern(name_of(column, shape), column, shape.share, _detail(cases, rows, column, axes[column], shape))
+        pattern(name_of(column, shape), column, shape, _detail(cases, rows, column, axes[column], shape))
         for column, shape in search.take_out(left, name_of, is_spread=False)
     ]
     if left.var() > LEAST_SHARE_OF_ALL * residuals.var():
@@ -99,8 +98,8 @@ def find_patterns(cases: Cases, facets: Sequence[Facet]) -> tuple[tuple[Pattern,
         for column, shape in search.take_out(sizes, lambda *_: "fan", is_spread=True):
             if (widening := _widening(shape, usual)) >= LEAST_WIDENING:
                 detail = f"residuals are {widening:.1f} times as wide in one part as in another"
-                patterns.append(Pattern("fan", column, shape.share, detail))
-    drawn = dict.fromkeys([*(pattern.column for pattern in patterns), None, cases.time, *axes])
+                patterns.append(pattern("fan", column, shape, detail))
+    drawn = dict.fromkeys([*(one.column for one in patterns), None, cases.time, *axes])
     bands = (_band(cases, column, axes[column], residuals) for column in drawn if column in axes)
     return tuple(patterns), tuple(band for band in bands if band)
 

@@ -108,7 +108,7 @@ class ErrorReport:
             "cohorts": [cohort.to_dict() for cohort in self.cohorts],
             "slicing": {"metric": slicing.metric, "overall": slicing.overall, "tried": slicing.tried},
             "slices": [one.to_dict() for one in self.slices],
-            "residuals": [pattern.to_dict() for pattern in self.residuals],
+            "residuals": [pattern._asdict() for pattern in self.residuals],
             "bands": [band.to_dict() for band in self.bands],
             "worst": [row.to_dict() for row in self.worst],
             "worst_share": {

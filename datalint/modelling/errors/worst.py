@@ -20,6 +20,8 @@ from datalint.modelling.target import Array
 WORST_ROWS = 50
 CONTROLS = 500
 """Other rows whose conflicts are counted too. Where features are few and coarse, every row has one."""
+MOSTLY_UNIQUE = 0.25
+"""Where more of those have one, equal features are chance, and no label is in doubt."""
 SELECTIVE_COLUMNS = 3
 
 
@@ -63,9 +65,9 @@ def find_worst(cases: Cases, facets: Sequence[Facet]) -> Worst:
     controls = np.setdiff1d(evenly(len(cases), CONTROLS), places)
     twins = _conflicting(cases, np.concatenate([places, controls]))
     hits, other_hits = (sum(place in twins for place in some.tolist()) for some in (places, controls))
-    conflicts = Conflicts(
-        hits, other_hits / max(len(controls), 1), is_commoner(hits, len(places), other_hits, len(controls), 1)
-    )
+    others = other_hits / max(len(controls), 1)
+    shared = others <= MOSTLY_UNIQUE and is_commoner(hits, len(places), other_hits, len(controls), 1)
+    conflicts = Conflicts(hits, others, shared)
     gappy = [name for name in cases.described if cases.column(name).has_nulls()]
 
     def described(place: int) -> WorstRow:

@@ -39,7 +39,7 @@ class Yardstick(Protocol):
     def exact(self, rows: Rows) -> float: ...
 
     def error(self, tally: Array, reference: Array) -> Array:
-        """The standard error, at the score or at `reference`, whichever gives more; infinite if it is unknowable."""
+        """The least standard error to assume, were the true score `reference`; infinite if it is unknowable."""
 
 
 def yardstick_for(outcomes: Outcomes) -> Yardstick:
@@ -117,12 +117,10 @@ class Mean:
         return float(self._values[rows].mean()) * self._unit
 
     def error(self, tally: Array, reference: Array) -> Array:
-        score = self.score(tally)
+        score, spread = self.score(tally), np.array(self._spread)
         if self.name == "accuracy":
             widest = np.clip(0.5, np.fmin(score, reference), np.fmax(score, reference))
             spread = np.sqrt(widest * (1 - widest))
-        else:
-            spread = self._spread * np.fmax(score / self._unit, 1)
         return ratio(spread, np.sqrt(tally.sum(axis=(-2, -1)).round()))
 
 
