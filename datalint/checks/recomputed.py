@@ -5,10 +5,11 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from datalint import prose
+from datalint.checks.causes import cause_mark
 from datalint.checks.context import Context
 from datalint.dataset.rows import Dataset
 from datalint.dataset.windows.recomputation import Verdict, recompute
-from datalint.findings import Skip
+from datalint.findings import Finding, Skip
 from datalint.spec.availability import Cause
 from datalint.spec.columns import matches
 
@@ -52,11 +53,25 @@ def skips(context: Context, windows: list[Recomputed]) -> Iterator[Skip]:
     return (context.skip(reason, list(features)) for reason, features in by_reason.items())
 
 
-def with_derived(message: str, window: Recomputed) -> str:
-    derived = [name for name in window.features if name != window.cause.origin]
-    if not derived:
-        return message
-    return f"{message}; {prose.named(derived)} {prose.agreeing(derived, 'is', 'are')} made from it"
+def difference_finding(
+    context: Context, window: Recomputed, message: str, *, cost: str, help: str, note: str
+) -> Finding:
+    """About a window's column, and the features that are made from it."""
+    assert window.verdict.difference
+    name, tally = window.cause.origin, window.verdict.difference.tally
+    if derived := [feature for feature in window.features if feature != name]:
+        message += f"; {prose.named(derived)} {prose.agreeing(derived, 'is', 'are')} made from it"
+    return context.finding(
+        message,
+        cost=cost,
+        help=help,
+        marks=[cause_mark(context, window.cause, note)],
+        columns=window.features,
+        rows=tally.rows,
+        examples=tally.examples,
+        owner=context.spec.owner(name),
+        subject=name,
+    )
 
 
 def _has_function(context: Context, cause: Cause) -> bool:

@@ -1,9 +1,8 @@
 """A stored aggregate that differs from its declaration, where the future does not explain it."""
 
 from datalint import prose
-from datalint.checks.causes import cause_mark
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.recomputed import recomputed, skips, with_derived
+from datalint.checks.recomputed import difference_finding, recomputed, skips
 
 
 def check(context: Context) -> Outcomes:
@@ -21,15 +20,12 @@ def check(context: Context) -> Outcomes:
         elif difference.at_starts:
             message += ", each at the start of a history"
             question = "whether it runs from one entity into the next, or uses rows that this table lacks"
-        yield context.finding(
-            with_derived(message, window),
+        yield difference_finding(
+            context,
+            window,
+            message,
             cost="its timing was judged by a declaration that does not describe it",
             help=f"ask {owner or 'its owner'} {question}; then correct the query or the declaration",
-            marks=[cause_mark(context, window.cause, "recomputing this gives other values")],
-            columns=window.features,
-            rows=rows,
-            examples=difference.tally.examples,
-            owner=owner,
-            subject=name,
+            note="recomputing this gives other values",
         )
     yield from skips(context, windows)

@@ -6,8 +6,8 @@ late. So each event is spread over a range of rows, and nothing is ever paired u
 Spark sends this module to its executors, so it imports nothing but NumPy.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -194,40 +194,33 @@ class _Values:
         self.present = ~np.isnan(values)
         self.complete = bool(self.present.all())
         self.filled = values if self.complete else np.where(self.present, values, 0.0)
-        self._ranks: Callable[[int], tuple[Array, Array]] = cache(self._ranked)
+        # Spark cannot send a `cached_property` to its executors: in Python 3.11 it holds a lock.
+        self.ties, self.positions, self.by_value = cache(self._ties), cache(self._positions), cache(self._by_value)
 
-    @cached_property
-    def _tied(self) -> Array:
+    def _ties(self) -> Array:
         same = np.concatenate([[False], self.places[1:] == self.places[:-1], [False]])
         return np.flatnonzero(same[1:] | same[:-1])
 
-    @cached_property
     def _positions(self) -> Array:
         positions = np.arange(len(self.values), dtype=float)
         positions[~self.present] = np.nan
         return positions
 
-    def _ranked(self, sign: int) -> tuple[Array, Array]:
-        """The events that share a time with another, by time and then by signed value; and the rank of each."""
-        tied = self._tied
-        order = tied[np.lexsort((sign * self.values[tied], self.places[tied]))]
-        return order, np.where(self.present[order], tied, np.nan)
-
     def latest(self, runs: _Runs, sign: int) -> Array:
-        """Of the values at each window's latest time, the greatest once signed."""
-        order, ranks = self._ranks(sign)
-        self._positions[order] = ranks
-        found = runs.extreme(np.fmax, self._positions)
+        """Of the values at each window's latest time, the greatest once signed: tied events trade ranks by value."""
+        tied, ranks = self.ties(), self.positions()
+        order = tied[np.lexsort((sign * self.values[tied], self.places[tied]))]
+        ranks[order] = np.where(self.present[order], tied, np.nan)
+        found = runs.extreme(np.fmax, ranks)
         filled = ~np.isnan(found)
         events = found[filled].astype(np.int64)
         if len(order):
-            place = np.minimum(self._tied.searchsorted(events), len(order) - 1)
-            events = np.where(self._tied[place] == events, order[place], events)
+            place = np.minimum(tied.searchsorted(events), len(order) - 1)
+            events = np.where(tied[place] == events, order[place], events)
         found[filled] = self.values[events]
         return found
 
-    @cached_property
-    def by_value(self) -> tuple[Array, Array]:
+    def _by_value(self) -> tuple[Array, Array]:
         """The events that have a value, those with equal values together, and a number for each value."""
         valued = slice(None) if self.complete else np.flatnonzero(self.present)
         order, ordered = _sorted((self.values[valued] * 2**53).astype(np.int64))
@@ -250,7 +243,7 @@ def _answer(statistic: Statistic, runs: _Runs, values: _Values | None) -> Array:
         if statistic in ("min", "max"):
             return runs.extreme(np.fmin if statistic == "min" else np.fmax, values.values)
         if statistic == "n_unique":
-            return _distinct(runs, *values.by_value)
+            return _distinct(runs, *values.by_value())
         return values.latest(runs, 1 if statistic == "last_high" else -1)
 
 

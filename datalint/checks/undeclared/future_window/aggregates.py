@@ -1,9 +1,8 @@
 """A declared aggregate whose stored values need events that were not readable at the prediction point."""
 
 from datalint import prose
-from datalint.checks.causes import cause_mark
 from datalint.checks.context import Context
-from datalint.checks.recomputed import Recomputed, with_derived
+from datalint.checks.recomputed import Recomputed, difference_finding
 from datalint.dataset.windows.explanation import Difference
 from datalint.findings import Finding
 
@@ -19,14 +18,11 @@ def future_aggregate(context: Context, window: Recomputed, difference: Differenc
         # Every event changes a total, but only some change a maximum.
         verb = "sees" if aggregate and aggregate.function in ("min", "max", "n_unique", "last") else "needs"
         seen += f"{verb} {prose.counted(late, 'event')} that {prose.agreeing(late, 'was', 'were')} {when}"
-    return context.finding(
-        with_derived(f"`{name}` matches {difference.matches}: {seen}", window),
+    return difference_finding(
+        context,
+        window,
+        f"`{name}` matches {difference.matches}: {seen}",
         cost="in production those events have not arrived, so the model gets other values than it trained on",
         help=f"rebuild `{name}` as it is declared, from the events that were readable at each row's prediction",
-        marks=[cause_mark(context, window.cause, "the stored values do not keep to this")],
-        columns=window.features,
-        rows=rows,
-        examples=difference.tally.examples,
-        owner=context.spec.owner(name),
-        subject=name,
+        note="the stored values do not keep to this",
     )
