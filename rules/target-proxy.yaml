@@ -46,8 +46,8 @@ meaning: |
     numeric label has two classes if it has a point mass; it also counts where a null or an unusual value stops abruptly
     at some level of the label.
 
-  `rows` counts the rows that show it. A correlation above 0.9 alone is `info`, and so is a pure region whose class the
-  other features foretell as well. A feature that fits the previous label as well as the row's own is a lag, and is
+  `rows` counts the rows that show it. A correlation above 0.9 alone is `info`, and so is a pure level or range whose
+  class the other features foretell as well. A feature that fits the previous label as well as the row's own is a lag, and is
   fine. So is one that the spec makes from the label, which other rules judge. Where the label belongs to an entity,
   each entity counts once.
 why: |

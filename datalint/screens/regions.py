@@ -85,8 +85,8 @@ def _levels(table: Table) -> Iterator[Counted]:
         codes = codes[_stand_out(table.values)[codes]]
 
     def region(index: int) -> Region:
-        value = column.value(codes[index])
-        return Region(table.col == value, f"is {shown(value)}", "holds one and the same value")
+        value, is_code = column.value(codes[index]), not coarse and codes[index] in (0, column.levels - 1)
+        return Region(table.col == value, f"is {shown(value)}", "holds one and the same value", natural=not is_code)
 
     yield Counted(table.values[:, codes], region)
 
@@ -103,7 +103,7 @@ def _off_the_usual_value(table: Table) -> Iterator[Counted]:
     if column.levels > 2 and column.sizes[mode] >= MODE_SHARE * len(column.order):
         value = column.value(mode)
         words = "is non-zero" if value == 0 else f"is other than {shown(value)}"
-        region = Region(table.col != value, words, "is off its usual value")
+        region = Region(table.col != value, words, "is off its usual value", natural=column.levels <= FEW_LEVELS)
         yield Counted((table.values.sum(axis=1) - table.values[:, mode])[:, None], lambda _: region)
 
 

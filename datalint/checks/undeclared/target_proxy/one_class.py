@@ -103,7 +103,8 @@ def _beyond_chance(one: Candidate, classes: Classes, standard: Standard) -> bool
 def _holds_when_held_out(inquiry: Inquiry, one: Candidate, classes: Classes) -> bool:
     """An encoding fitted on train is pure there by construction, and ordinary or absent on the held-out rows."""
     column = inquiry.columns[one.names[0]]
-    may_be_fitted = one.region.natural and column.series.dtype.is_float()
+    is_blankness = column.has_nulls and np.ptp((one.inside == column.known).astype(int)) == 0
+    may_be_fitted = column.series.dtype.is_float() and not is_blankness
     if inquiry.sample.sides is None:
         is_rate = may_be_fitted and column.levels > 2 and (column.value(0), column.value(-1)) == (0, 1)
         return not is_rate
