@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from datalint.cli import output
+from datalint.cli.data_options import add_data_options, request_of
 from datalint.cli.destinations import refuse_input
 from datalint.cli.probe import add_page
 from datalint.findings import CannotCheck
 from datalint.reporters.escaping import json_text
 from datalint.spec.loading import load
-from datalint.spec.request import Request
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--show-values", action="store_true", help="show the cells of the worst rows, and export those of all")
     add("--export", type=Path, metavar="FILE", help="write each row's cohort and loss as CSV")
     add("--cohort", nargs=2, metavar=("ACTUAL", "PREDICTED"), help="export only this cell of the matrix")
-    add("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
-    add("--engine", choices=["polars", "spark"], help="what reads the rows (default: polars)")
+    add_data_options(parser, optional=False)
     output.add_output_options(parser, ["text", "json", "html"])
     parser.epilog = (
         "An --output that ends in .html gets a page with plots, and the report still goes to standard output."
@@ -50,7 +49,7 @@ def execute(args: argparse.Namespace) -> int:
     from datalint.modelling.errors.analysis import analyse
     from datalint.modelling.errors.cases import Asked
 
-    request = Request(data_root=args.data_root, engine=args.engine, show_values=args.show_values)
+    request = request_of(args)
     asked = Asked(args.predictions, args.predictions_file, args.key, args.set, args.threshold, args.positive)
     report = analyse(spec, request, asked, output.progress)
     args.paths = [args.predictions_file]  # an input, which no report may replace

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from datalint import prose, reporters
 from datalint.cli import output
+from datalint.cli.data_options import add_engine_option, request_of
 from datalint.cli.table_options import add_table_options, spec_from
 from datalint.credentials import without_credentials
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck, Report
 from datalint.reporters.escaping import inert
 from datalint.spec.loading import load_mapping
-from datalint.spec.request import Request
 
 ABOUT_DECLARATIONS = frozenset({"unknown-availability", "stale-review", "unused-waiver"})
 OPTION_FOR = {
@@ -32,17 +32,13 @@ WHAT_A_SPLIT_ADDS = (
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_table_options(parser)
-    parser.add_argument("--engine", choices=["polars", "spark"], help="what reads the rows (default: polars)")
+    add_engine_option(parser)
     output.add_report_options(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
-    request = Request(
-        engine=args.engine,
-        show_values=args.show_values,
-        select=output.rules_named(args.select),
-        ignore=output.rules_named(args.ignore) | ABOUT_DECLARATIONS,
-    )
+    request = request_of(args)
+    request = request._replace(ignore=request.ignore | ABOUT_DECLARATIONS)
     if asked := sorted(ABOUT_DECLARATIONS & (request.select | output.rules_named(args.require))):
         raise CannotCheck(
             f"{prose.listed(asked)} {prose.agreeing(asked, 'needs', 'need')} a spec; use `datalint check`"
