@@ -150,7 +150,11 @@ def _ordered(way: Way, allowed: Sequence[Way], step: float) -> Match | None:
 
     def plain(one: Way) -> list[tuple[Recipe, Floats]]:
         pairs = zip(one.recipes, one.values, strict=True)
-        return [(r, values) for r, values in pairs if r.link is AS_IT_IS and not r.statistic.for_dropped_key]
+        return [
+            (recipe, values)
+            for recipe, values in pairs
+            if recipe.link is AS_IT_IS and not (recipe.statistic.for_dropped_key or recipe.leaves_own_out)
+        ]
 
     def disorder(values: Floats) -> int:
         return min(int((~(side > 0)).sum()) for side in _margins(values[usable], level[usable]))

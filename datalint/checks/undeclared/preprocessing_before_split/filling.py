@@ -65,11 +65,12 @@ def _candidates(data: Dataset, name: str) -> Iterator[_Candidate]:
     for place in odd[np.argsort(-numbers.counts[odd], kind="stable")[:MOST_VALUES]]:
         value, copies = float(levels[place]), numbers.counts[place]
         lone = bool(finer[place] and finer.sum() == 1 and step == 1)
-        if not (finer[place] or is_dominant(numbers, place)) or (copies == 1 and not sampled(data).is_whole):
+        peers = int(((finer if finer[place] else spike) & (3 * numbers.counts > copies)).sum())
+        stands_out = (finer[place] and peers == 1) or is_dominant(numbers, place)
+        if not stands_out or (copies == 1 and not sampled(data).is_whole):
             continue
         if is_central(numbers, value) or (lone and abs(value - numbers.mean) < numbers.deviation / 2):
-            peers = (finer if finer[place] else spike) & (3 * numbers.counts > copies)
-            yield _Candidate(name, (), nw.col(_VALUE) == value, int(peers.sum()), lone)
+            yield _Candidate(name, (), nw.col(_VALUE) == value, peers, lone)
     if finer.sum() > 1:
         yield from (_Candidate(name, keys, _off_grid(step), 1) for keys in _groupings(data, name, numbers, finer))
     if spike.any() and len(odd) > 1:
