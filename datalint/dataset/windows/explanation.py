@@ -74,7 +74,8 @@ def explain(feed: Feed, declared: Swept, suspects: Sequence[Suspect]) -> Iterato
 def _picked(data: Dataset, declared: Swept, suspect: Suspect) -> list[int]:
     """The same rows on every engine, so the draw is plain arithmetic."""
     prime = 2**31 - 1
-    draw = (nw.col(ROW) % prime * 1_327_217_885 % prime) * declared.parts(suspect.target)("count").clip(BUSY_WINDOW)
+    cost = declared.parts(suspect.target)("count").clip(BUSY_WINDOW)
+    draw = (nw.col(ROW) % prime * 1_327_217_885 % prime + 1) * cost * cost * cost
     marked = declared.frame.select(ROW, draw=draw, fits=suspect.fits(declared))
     halves = (marked.filter(nw.col("fits") == side) for side in (False, True))
     first = [half.top_k(SAMPLED_ROWS, by=["draw", ROW], reverse=True) for half in halves]
