@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import narwhals as nw
@@ -45,20 +46,25 @@ def comparable_features(data: Dataset) -> list[str]:
     return [name for name in data.features if name not in absent and name != data.label]
 
 
-def selective_halves(data: Dataset, fields: Sequence[str]) -> list[list[str]]:
+def selective_halves(data: Dataset, fields: Sequence[str]) -> list[tuple[str, ...]]:
     """Two disjoint groups of fields, each as small as will likely tell all rows apart.
 
     Twins agree on the first. Rows that differ in a single field agree on at least one of the two.
     """
     head = data.head
-    distinct = dict(zip(fields, head.select(pl.col(field).hash().n_unique() for field in fields).row(0), strict=True))
-    order = sorted(fields, key=lambda field: (-distinct[field], not head.schema[field].is_numeric()))
+    distinct = head.select(pl.col(field).hash().n_unique() for field in fields).row(0)
+    telling = {field: _information(head.height, values) for field, values in zip(fields, distinct, strict=True)}
+    order = sorted(fields, key=lambda field: (-telling[field], not head.schema[field].is_numeric()))
     needed = 2 * math.log(data.rows + 1) + 5
-    groups: list[list[str]] = []
+    groups: list[tuple[str, ...]] = []
     while order and len(groups) < 2:
-        size = next(
-            (n for n in range(1, len(order)) if sum(math.log(distinct[f]) for f in order[:n]) >= needed), len(order)
-        )
-        groups.append(order[:size])
+        totals = accumulate(telling[field] for field in order)
+        size = next((n for n, total in enumerate(totals, 1) if total >= needed), len(order))
+        groups.append(tuple(order[:size]))
         order = order[size:]
     return groups
+
+
+def _information(rows: int, distinct: int) -> float:
+    """The log of how many values a column has. Where most rows differ, their few repeats tell (the birthday rule)."""
+    return math.log(rows**2 / 2 / (rows - distinct + 1) if 2 * distinct > rows else distinct)

@@ -33,8 +33,8 @@ class Adapter(Protocol):
     def with_draw(self, frame: Frame, name: str, fields: Sequence[str], seed: int = 0) -> Frame:
         """Add a number in [0, 1) that looks random, and is equal where `fields` are. Samples are drawn with it."""
 
-    def repeated(self, frame: Frame, *groups: Sequence[str]) -> Frame | None:
-        """The rows that equal another in all fields of any group, null equalling null; None if there are none.
+    def repeated(self, frame: Frame, fields: Sequence[str]) -> Frame | None:
+        """The rows that equal another in all these fields, null equalling null; None if there are none.
 
         This goes by hashes, so a few other rows may come along.
         """

@@ -8,7 +8,7 @@ import polars as pl
 
 from datalint.dataset import reading
 from datalint.dataset.reading.dates import in_zone
-from datalint.dataset.table import Frame, Origin, Table, Wanted
+from datalint.dataset.table import FEW_ROWS, ROW, Frame, Origin, Table, Wanted, rows_among
 from datalint.dataset.windows.sweep import ENTITY, Array, Ask, fields_read, sweep
 from datalint.spec.durations import Duration
 
@@ -45,17 +45,18 @@ class PolarsAdapter:
         draw = (_hash(fields).hash(seed) // 2**11).cast(pl.Float64) / 2**53
         return nw.from_native(native.with_columns(draw.alias(name)))
 
-    def repeated(self, frame: Frame, *groups: Sequence[str]) -> Frame | None:
+    def repeated(self, frame: Frame, fields: Sequence[str]) -> Frame | None:
         native: pl.LazyFrame = frame.to_native()
-        hashes = reading.collect(native.select(_hash(group).alias(str(i)) for i, group in enumerate(groups)))
-        tests = []
-        for group, column in zip(groups, hashes, strict=True):
-            # Sorting needs a fraction of the memory of a hash table.
-            ordered = column.sort()
-            twice = ordered[1:].filter(ordered[1:] == ordered[:-1])
-            if len(twice):
-                tests.append(_hash(group).is_in(twice.unique().implode()))
-        return nw.from_native(native.filter(pl.any_horizontal(tests))) if tests else None
+        hashed = reading.collect(native.select(ROW, hash=_hash(fields)))
+        # Sorting needs a fraction of the memory of a hash table.
+        ordered = hashed["hash"].sort()
+        twice = ordered[1:].filter(ordered[1:] == ordered[:-1])
+        if twice.is_empty():
+            return None
+        is_repeat = pl.col("hash").is_in(twice.unique().implode())
+        if len(twice) <= FEW_ROWS:
+            return frame.filter(rows_among(hashed.filter(is_repeat)[ROW].to_list()))
+        return nw.from_native(native.with_columns(hash=_hash(fields)).filter(is_repeat).drop("hash"))
 
     def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
         table = self.collect(rows)

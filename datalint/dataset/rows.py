@@ -11,7 +11,7 @@ import polars as pl
 from datalint.dataset.adapter import Adapter
 from datalint.dataset.clock import Clock
 from datalint.dataset.sides import Boundary, Side, boundaries_of
-from datalint.dataset.table import ROW, Frame, Table
+from datalint.dataset.table import ROW, Frame, Table, rows_among
 from datalint.dataset.times import Times
 from datalint.findings import Example
 
@@ -99,7 +99,7 @@ class Dataset:
         names = [name for name in dict.fromkeys(show) if name in self.table] if self.show_values else []
         if not (names and rows):
             return tuple(map(self.table.example, rows))
-        cells = self.collect(self.table.frame.filter(nw.col(ROW).is_in(rows)).select(ROW, *self.fields(names)))
+        cells = self.collect(self.table.frame.filter(rows_among(rows)).select(ROW, *self.fields(names)))
         values = {row: [None if cell is None else str(cell) for cell in rest] for row, *rest in cells.rows()}
         return tuple(
             self.table.example(row)._replace(values=dict(zip(names, values[row], strict=True))) for row in rows

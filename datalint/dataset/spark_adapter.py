@@ -98,22 +98,14 @@ class SparkAdapter:
     def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
         return nw.from_native(self.cached(spark_windows.with_windows(rows.to_native(), events.to_native(), keys, asks)))
 
-    def repeated(self, frame: Frame, *groups: Sequence[str]) -> Frame | None:
+    def repeated(self, frame: Frame, fields: Sequence[str]) -> Frame | None:
         native: DataFrame = frame.to_native()
         # Only hashes are shuffled, so that a table without repeats never moves its rows.
-        hashes = native.select(
-            sf.explode(sf.array(*(_hash(group, seed) for seed, group in enumerate(groups)))).alias("h")
-        )
-        twice = self.cached(hashes.groupBy("h").count().filter(sf.col("count") > 1).select("h"))
+        counts = native.groupBy(_hash(fields, 0).alias("repeat")).count()
+        twice = self.cached(counts.filter(sf.col("count") > 1).select("repeat"))
         if self.collect(nw.from_native(twice.limit(1))).is_empty():
             return None
-        marked, hits = native, []
-        for seed, group in enumerate(groups):
-            hits.append(sf.col(f"repeats{seed}"))
-            marked = marked.join(
-                twice.select(sf.col("h").alias(f"repeats{seed}")), _hash(group, seed) == hits[-1], "left"
-            )
-        return nw.from_native(marked.filter(sf.coalesce(*hits).isNotNull()).select(native.columns))
+        return nw.from_native(native.join(twice, _hash(fields, 0) == sf.col("repeat"), "semi"))
 
 
 def _hash(fields: Sequence[str], seed: int) -> Column:

@@ -1,6 +1,6 @@
 """A table as an engine has read it, and what a reader is told beforehand."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,14 @@ ROW = "row"
 ORIGIN = "origin"
 """The index of the origin that a row came from."""
 ROWS_PER_FILE = 2**40
+FEW_ROWS = 50
+
+
+def rows_among(rows: Sequence[int]) -> nw.Expr:
+    """A test for these values of ROW. A few comparisons, unlike a look-up, let a Parquet reader skip the rest."""
+    if 0 < len(rows) <= 2 * FEW_ROWS:
+        return nw.any_horizontal(*(nw.col(ROW) == row for row in rows), ignore_nulls=False)
+    return nw.col(ROW).is_in(rows)
 
 
 class Origin(NamedTuple):

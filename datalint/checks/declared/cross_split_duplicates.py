@@ -1,6 +1,7 @@
 """A held-out row that equals an earlier set's row in every feature."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from datalint import prose
@@ -17,11 +18,13 @@ NEEDS = ("rows",)
 
 
 def check(context: Context) -> Outcomes:
+    import narwhals as nw
 
     from datalint.checks import twins
     from datalint.checks.twin_odds import odds_of_twins
     from datalint.dataset.row_ids import possible_row_ids, row_ids
     from datalint.dataset.sides import either
+    from datalint.dataset.table import ROW
 
     data, pairings = context.data, _pairings(context)
     if isinstance(pairings, str):
@@ -31,7 +34,8 @@ def check(context: Context) -> Outcomes:
     # Telling a row id costs a pass, which most tables never need: rows already differ without the likely ones.
     likely_ids = set(possible_row_ids(data, features))
     plain = data.fields(name for name in features if name not in likely_ids)
-    if plain and data.adapter.repeated(data.frame, twins.selective_halves(data, plain)[0]) is None:
+    alike = cache(lambda group: data.adapter.repeated(data.frame, group))
+    if plain and alike(twins.selective_halves(data, plain)[0]) is None:
         return
     ids = set(row_ids(data, features))
     features = [name for name in features if name not in ids]
@@ -40,16 +44,18 @@ def check(context: Context) -> Outcomes:
         return
     fields = data.fields(features)
     halves = twins.selective_halves(data, fields)
-    near = data.adapter.repeated(data.frame, *halves) if len(halves) > 1 else data.frame
-    if near is None:
+    if (agreeing := alike(halves[0])) is None:
         return
-    near = data.adapter.keep(near)
-    candidates = data.adapter.repeated(near, fields)
-    if candidates is None:
+    near = agreeing = data.adapter.keep(agreeing)
+    if (candidates := data.adapter.repeated(agreeing, fields)) is None:
         return
     rows, examples = data.tally(either(pairing.twins(fields) > 0 for pairing in pairings), candidates, show=features)
     if not rows:
         return
+    if len(halves) < 2:
+        near = data.frame
+    elif (others := alike(halves[1])) is not None:
+        near = data.adapter.keep(nw.concat([agreeing, others.join(agreeing.select(ROW), on=ROW, how="anti")]))
     odds = odds_of_twins(data, near, fields, pairings, rows)
     severity, planned = _severity(context, odds), not data.folds
     expected = max(odds[0].from_neighbours, odds[0].if_independent)
