@@ -58,7 +58,7 @@ def adapter_for(engine: str | None, frames: Iterable[Any] = ()) -> Adapter:
     if engine == "polars" and on_spark:
         raise CannotCheck("the polars engine cannot read a Spark frame: use the spark engine, or name none")
     if engine == "spark" or on_spark:
-        from datalint.dataset.spark_adapter import SparkAdapter
+        from datalint.dataset.spark.adapter import SparkAdapter
 
         return SparkAdapter.for_frames(frames)
 

@@ -53,7 +53,9 @@ def test_declared_aggregates(project):
         "label": "y",
         "prediction_point": "t0",
         "sources": {"log": {"data": "events.parquet", "time": "at", "available_at": "loaded"}},
-        "columns": {name: {"aggregate": made | {"function": f}, "window": {"from": "-7d"}} for name, f in functions.items()},
+        "columns": {
+            name: {"aggregate": made | {"function": f}, "window": {"from": "-7d"}} for name, f in functions.items()
+        },
     }
     assert same_on_both(spec) == {"backfilled": "future-window", "wrong": "window-mismatch"}
 

@@ -7,7 +7,7 @@ import narwhals as nw
 import polars as pl
 
 from datalint.dataset.rows import Dataset, Tally, count
-from datalint.dataset.table import ROW
+from datalint.dataset.table import ROW, rows_among
 from datalint.dataset.windows.agreement import YOUNG, Precision, agrees
 from datalint.dataset.windows.feeds import Feed, Target
 from datalint.dataset.windows.passes import Swept, swept
@@ -65,7 +65,7 @@ def explain(feed: Feed, declared: Swept, suspects: Sequence[Suspect]) -> Iterato
             readable = [Rival(rival.span.readable, "") for rival in candidates[suspect] if rival.later]
             retried = _trials(feed, picked, {suspect: [*candidates[suspect], *readable]})[suspect]
             if rows := _only_later(retried):
-                examples = feed.data.tally(nw.col(ROW).is_in(rows), declared.frame, [suspect.target.name]).examples
+                examples = feed.data.tally(rows_among(rows), declared.frame, [suspect.target.name]).examples
                 words = "windows that end too late, each by its own amount"
                 difference = Difference(Tally(difference.tally.rows, examples), words, future=True)
         yield difference
@@ -87,7 +87,7 @@ def _trials(
 ) -> dict[Suspect, pl.DataFrame]:
     """A line for each sampled row and `rival`, numbered from 0: whether it `fits`, and whether the `declared` does."""
     chosen = sorted({row for suspect in candidates for row in picked[suspect]})
-    sample = feed.data.adapter.keep(feed.rows.filter(nw.col(ROW).is_in(chosen)))
+    sample = feed.data.adapter.keep(feed.rows.filter(rows_among(chosen)))
     tried = swept(feed, sample, [(s.target, rival.span) for s, some in candidates.items() for rival in some])
     answers, trials = feed.data.collect(tried.frame), {}
     for suspect, some in candidates.items():

@@ -8,7 +8,7 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
-from datalint.dataset.spark_session import spark_session
+from datalint.dataset.spark.session import spark_session
 from datalint.dataset.table import Frame, Origin, Table, Wanted
 from datalint.dataset.windows.sweep import Ask
 from datalint.findings import CannotCheck
@@ -20,7 +20,7 @@ try:
     from pyspark.sql import functions as sf
     from pyspark.sql import types as st
 
-    from datalint.dataset import spark_windows
+    from datalint.dataset.spark import windows
 except ImportError:
     raise CannotCheck("the Spark engine needs PySpark: pip install pyspark pandas pyarrow") from None
 
@@ -40,7 +40,7 @@ class SparkAdapter:
         return cls(own or spark_session())
 
     def read(self, origins: Sequence[Origin], wanted: Wanted) -> Table:
-        from datalint.dataset.spark_reading import read
+        from datalint.dataset.spark.reading import read
 
         try:
             return read(self, origins, wanted)
@@ -96,7 +96,7 @@ class SparkAdapter:
         return nw.from_native(native.withColumn(name, sf.shiftrightunsigned(_hash(fields, seed), 11) / 2.0**53))
 
     def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
-        return nw.from_native(self.cached(spark_windows.with_windows(rows.to_native(), events.to_native(), keys, asks)))
+        return nw.from_native(self.cached(windows.with_windows(rows.to_native(), events.to_native(), keys, asks)))
 
     def repeated(self, frame: Frame, fields: Sequence[str]) -> Frame | None:
         native: DataFrame = frame.to_native()

@@ -17,11 +17,11 @@ from pyspark.sql import functions as sf
 from datalint.dataset import reading
 from datalint.dataset.reading.failures import reading_of, refusal
 from datalint.dataset.reading.parts import refuse_repeats
-from datalint.dataset.spark_session import is_local
+from datalint.dataset.spark.session import is_local
 from datalint.dataset.table import ROW, ROWS_PER_FILE, Origin, Table, Wanted
 
 if TYPE_CHECKING:
-    from datalint.dataset.spark_adapter import SparkAdapter
+    from datalint.dataset.spark.adapter import SparkAdapter
 
 _ROWS_PER_PARTITION = 2**33
 """`monotonically_increasing_id` keeps the partition's number above these bits."""

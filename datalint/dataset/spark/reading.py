@@ -12,12 +12,12 @@ from pyspark.sql import types as st
 
 from datalint import prose
 from datalint.dataset.reading.failures import refusal
-from datalint.dataset.spark_sources import Opened, opened, staged
+from datalint.dataset.spark.sources import Opened, opened, staged
 from datalint.dataset.table import ORIGIN, ROW, ROWS_PER_FILE, Origin, Table, Wanted
 from datalint.spec.data import ANY_COLUMN
 
 if TYPE_CHECKING:
-    from datalint.dataset.spark_adapter import SparkAdapter
+    from datalint.dataset.spark.adapter import SparkAdapter
 
 _TIMES = (st.DateType, st.TimestampType, st.TimestampNTZType)
 _JAVA_PATTERNS = {
