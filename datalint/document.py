@@ -57,6 +57,8 @@ class Document:
             if "nesting depth" in (error.problem or ""):  # the scanner looks ahead, and may meet its own limit first
                 raise CannotCheck(Problem(_TOO_DEEP, span)) from None
             hint = ' (a name that starts with * needs quotes: "*_at")' if "alias" in (error.context or "") else ""
+            if at and "".join(LINE_BREAK.split(text)[at.line : at.line + 1])[at.column : at.column + 1] == "\t":
+                hint = " (indent with spaces, not tabs)"
             raise CannotCheck(Problem(f"this is not valid YAML: {error.problem}{hint}", span)) from None
         except (yaml.YAMLError, UnicodeError) as error:
             reason = str(error).partition("\n")[0]

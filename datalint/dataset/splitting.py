@@ -17,12 +17,12 @@ from datalint.dataset.times import T0
 from datalint.findings import CannotCheck, Problem
 from datalint.spec.resolved import Spec
 from datalint.spec.splits import USUAL_NAMES, DeclaredSet, Split, in_order, usual_name
+from datalint.spec.values import TRUTHS
 
 Folds = list[list[Draft]]
 MOST_FOLDS = 500
 SHOWN_FROM_ROWS = 30
 """A level that fewer rows share might identify someone, so messages leave it out."""
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def spells(cell: str | None, value: object) -> bool:
@@ -31,7 +31,7 @@ def spells(cell: str | None, value: object) -> bool:
         return cell is value
     typed, text = cell.strip().casefold(), str(value).strip().casefold()
     if {typed, text} & {"true", "false"}:
-        return _TRUTHS.get(typed, typed) == _TRUTHS.get(text, text)
+        return TRUTHS.get(typed, typed) == TRUTHS.get(text, text)
     if isinstance(value, str | date):
         return typed == text
     try:
@@ -48,6 +48,7 @@ class _Levels:
         self.span, self.column = spec.locate("split", key), table.col(self.name)
         if table.dtype(self.name).is_nested():
             raise self.refusal(f"`{self.name}` holds nested values, which cannot name a set")
+        self.is_key = any(self.name in entity.keys for entity in spec.model.entities)
         timed = key == "fold_column" and T0 in frame.collect_schema()
         start = nw.col(T0).min() if timed else nw.len()
         levels = frame.group_by(table.fields[self.name]).agg(nw.len().alias("rows"), start.alias("start"))
@@ -61,6 +62,11 @@ class _Levels:
             value: rows for value, rows, _ in found.rows() if not any(spells(cell, value) for cell in split.unused)
         }
 
+    def may_show(self, value: object) -> bool:
+        """Entity keys and rare levels might identify someone. A small number does not."""
+        is_small = isinstance(value, int) and abs(value) <= len(self.rows)
+        return not self.is_key and (is_small or self.rows[value] >= SHOWN_FROM_ROWS)
+
     def among(self, values: Iterable[object]) -> nw.Expr:
         return either([nw.lit(False), *(self.column.is_null() if v is None else self.column == v for v in values)])
 
@@ -69,13 +75,9 @@ class _Levels:
 
     def refuse_others(self, claimed: Sequence[object], advice: str) -> None:
         if others := {value: rows for value, rows in self.rows.items() if value not in claimed}:
-            shown = [
-                "null" if value is None else f"`{value}`"
-                for value, rows in others.items()
-                if value is None or rows >= SHOWN_FROM_ROWS
-            ]
+            shown = ["null" if v is None else f"`{v}`" for v in others if v is None or self.may_show(v)]
             if hidden := len(others) - len(shown):
-                shown.append(prose.counted(hidden, "rare value"))
+                shown.append(prose.counted(hidden, "other value"))
             raise self.refusal(
                 f"`{self.name}` puts {prose.counted(sum(others.values()), 'row')} in no set ({prose.listed(shown)}); "
                 f"{advice}list values that mark unused rows under `unused`"
@@ -144,8 +146,9 @@ def _each_fold_in_turn(levels: _Levels, split: Split) -> Folds:
     key, folds = ("split", "fold_column"), []
     for index, value in enumerate(values):
         if others := values[:index] + ([] if split.strategy == "temporal" else values[index + 1 :]):
-            train = Draft("train", levels.column.is_in(others), key, str(value))
-            folds.append([train, Draft("test", levels.among([value]), key, str(value))])
+            name = str(value) if levels.may_show(value) else f"no. {index + 1}"
+            train = Draft("train", levels.column.is_in(others), key, name)
+            folds.append([train, Draft("test", levels.among([value]), key, name)])
     return folds
 
 

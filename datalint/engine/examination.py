@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from datalint.dataset.rows import Dataset
 
 UNUSED_WAIVER = "unused-waiver"
+LATE = "post-outcome-feature"
 
 
 @cache
@@ -104,6 +105,9 @@ class Examination:
             unused = apply_waivers(self.spec, (resolver.graded(o) for o in outcomes if isinstance(o, Finding)))
             standing, accepted = standing + unused.standing, accepted + unused.accepted
         named = {name for finding in standing if finding.severity != "info" for name in finding.columns}
+        named.update(name for skip in skipped if skip.rule == LATE for name in skip.columns)
+        if self.dataset and self.dataset.label is None:
+            named.update(self.features)  # the label may be among them, under its real name
         safe = tuple(name for name in self.features if name not in named and (self.dataset or not is_pattern(name)))
         return Report(
             findings=tuple(sorted(self._placed(standing), key=lambda f: (SEVERITIES.index(f.severity), f.line or 0))),

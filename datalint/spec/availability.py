@@ -121,7 +121,7 @@ class Timeline:
         of_label = self.spec.label in read or (own_rows and any(map(self._comes_from_label, read)))
         if column.window:
             yield from self._window(name, column, column.window)
-        elif aggregate and aggregate.source and column.fitted_on in (None, "all"):
+        elif aggregate and aggregate.source is not None:
             yield Cause("whole source", name, None)
             return
         if column.fitted_on or (aggregate and not column.window):

@@ -8,6 +8,7 @@ from itertools import combinations
 from datalint import prose, rulebook
 from datalint.document import Key
 from datalint.findings import CannotCheck, Problem
+from datalint.spec.durations import Duration
 from datalint.spec.models import Stamp
 from datalint.spec.resolved import Spec
 from datalint.spec.values import Moment
@@ -21,6 +22,7 @@ def inconsistencies(spec: Spec, *, whole: bool) -> Iterator[Problem]:
     if whole:
         yield from _faulty_sets(spec)
         yield from _faulty_times(spec)
+        yield from _label_dated_twice(spec)
 
 
 def _unknown_rules(spec: Spec) -> Iterator[Problem]:
@@ -74,6 +76,15 @@ def _tangled_columns(spec: Spec) -> Iterator[Problem]:
         )
         for name in cycle[1:]:
             del graph[name]
+
+
+def _label_dated_twice(spec: Spec) -> Iterator[Problem]:
+    takes = spec.model.label.takes
+    for entry in (entry for entry in spec.columns.entries if entry.name == spec.label):
+        when = entry.column.available_at
+        if isinstance(when, Duration) and takes is not None and takes.minus(when).longest < 0:
+            message = f"this dates the label later than its `maturation` of {takes}; raise the maturation to {when}"
+            yield Problem(message, entry.locate("available_at"))
 
 
 def _faulty_sets(spec: Spec) -> Iterator[Problem]:

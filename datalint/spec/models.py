@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from datalint import prose
 from datalint.spec.data import DataOrPath
@@ -134,10 +134,26 @@ class Label(Model):
         default=None, description="When the outcomes were extracted."
     )
 
+    @field_validator("available_at", mode="before")
+    @classmethod
+    def _is_a_stamp(cls, value: object) -> object:
+        if isinstance(value, str):
+            try:
+                parse_duration(value)
+            except ValueError:
+                return value
+            raise ValueError(
+                f"this names the column of each label's stamp; for a fixed wait write `maturation: {value}`"
+            )
+        return value
+
     @property
     def takes(self) -> Duration | None:
-        """The maturation, or else the end of the label's period: it cannot be final sooner."""
-        return self.window.to if self.maturation is None and self.window else self.maturation
+        """The maturation, or the end of the label's period if that is later: it cannot be final sooner."""
+        end = self.window.to if self.window else None
+        if self.maturation is None or (end is not None and self.maturation.minus(end).longest < 0):
+            return end
+        return self.maturation
 
 
 class Source(Model):

@@ -119,8 +119,10 @@ def _altered(timeline: Timeline, owner: str, records: Mapping[str, SignOff]) -> 
             yield Lapse("undeclared", name)
         elif heir != owner:
             # Where the new owner has a record, the column is judged against that one.
-            if heir not in records:
+            if heir is None or heir not in records:
                 yield Lapse("handed over", name)
+            elif was != now and name not in records[heir].columns:
+                yield Lapse("changed", name, was, now)
         elif was != now:
             yield Lapse("changed", name, was, now)
 

@@ -74,6 +74,8 @@ def _problem(model: type[BaseModel], document: Document, detail: ErrorDetails) -
         choices = detail["ctx"]["expected"].split("'")[1::2]
         hint = prose.suggestion(given, choices) if isinstance(given, str) else ""
         message = f"expected {prose.named(choices, most=20, joiner='or')}{hint}"
+    elif kind == "model_type" and (valid := _valid_keys(model, key)):
+        message = f"expected a mapping, with keys such as {prose.named(valid[:3], joiner='or')}"
     elif kind in _EXPECTED:
         message = f"expected {_EXPECTED[kind]}"
     else:
@@ -89,7 +91,7 @@ def _valid_keys(model: type[BaseModel], key: Key) -> list[str]:
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
     if not key:
         return list(fields)
-    inner = _model_within(fields[str(key[0])].annotation, 0)
+    inner = _model_within(fields[str(key[0])].annotation, 0) if key[0] in fields else None
     return _valid_keys(inner[0], key[1 + inner[1] :]) if inner else []
 
 

@@ -108,6 +108,9 @@ A_MOMENT = Parsed(parse_moment, "a time, such as 2026-04-01", {"type": ["string"
 OPTIONAL = Shorthand(lambda value: {} if value is None else value, {"type": "null"})
 """A key with nothing after it is an empty mapping."""
 
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+"""How a cell typed in a spec reads against a boolean column."""
+
 Name = Annotated[str, Parsed(str, "a name", NAME)]
 Names = Annotated[tuple[Name, ...], Shorthand(lambda value: [value] if isinstance(value, str) else value, NAME)]
 Cell = Annotated[str | None, Shorthand(lambda value: value, SCALAR)]

@@ -83,11 +83,12 @@ def test_a_short_gap_before_the_test_set_alone_is_a_warning(project):
     assert brief(project, spec({"column": "s", "unused": ["gap"]}), table) == [("warning", GAP, 9)]
 
 
-def test_a_shuffled_fold_hides_its_own_short_gap_only(project):
+def test_a_fold_out_of_order_hides_the_short_gaps(project):
     overlapping = {"train": {"until": "2026-02-05"}, "test": {"from": "2026-02-01", "until": "2026-02-20"}}
     touching = {"train": {"until": "2026-03-12"}, "test": {"from": "2026-03-12"}}
     assert brief(project, spec({"folds": [overlapping]}), daily()) == [("error", ORDER, 3)]
-    assert brief(project, spec({"folds": [overlapping, touching]})) == [("error", ORDER, 3), ("error", GAP, 9)]
+    assert brief(project, spec({"folds": [overlapping, touching]})) == [("error", ORDER, 3)]
+    assert brief(project, spec({"folds": [touching]})) == [("error", GAP, 9)]
 
 
 def test_a_split_by_entity_that_ignores_time_is_a_warning(project):
@@ -172,3 +173,21 @@ def test_a_missing_split_column_is_an_error_and_its_rules_are_skipped(project):
     result = project.check(spec({"column": "set"}), sets(daily(), ("train", 70), ("test", 30)), *DECLARED)
     assert result.brief == [("error", "missing-column", ["set"], None)]
     assert result.skips(GAP) == ["a column of the split is not in the data"]
+
+
+def test_a_made_split_is_held_to_the_groups_that_it_claims(project):
+    table = sets(daily(), ("train", 60), ("gap", 10), ("test", 30))
+    split = {"column": "s", "unused": "gap", "strategy": "group", "by": "who"}
+    assert brief(project, spec(split), table) == [("error", ENTITY, 30)]
+
+
+def test_folds_by_entity_do_not_print_its_keys(project):
+    table = daily().with_columns(who=pl.format("secret{}", pl.col("who") % 2))
+    result = project.check(spec({"fold_column": "who"}, entities=[{"keys": "who"}]), table, *DECLARED)
+    assert "folds no. 1 and no. 2" in result.out
+    assert "secret" not in result.out
+
+
+def test_a_late_pattern_that_matches_nothing_is_listed(project):
+    result = project.check(spec(None, columns={"refnd_*": {"available_at": "3d"}}), daily())
+    assert result.skips("missing-column") == ["a pattern for late columns matches none"]

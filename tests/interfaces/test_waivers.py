@@ -5,7 +5,10 @@ import pytest
 
 LATE = "post-outcome-feature"
 SPEC = "version: 1\nlabel: y\ncolumns: {a: {available_at: +1d}, b: {derived_from: a}}\n"
-STAMPED = "version: 1\ndata: data.parquet\nprediction_point: {column: t, unit: 1d}\nlabel: y\ncolumns: {a: {available_at: {column: s}}}\n"
+STAMPED = (
+    "version: 1\ndata: data.parquet\nprediction_point: {column: t, unit: 1d}\nlabel: y\ncolumns: "
+    "{a: {available_at: {column: s}}}\n"
+)
 
 
 def stamped(late):

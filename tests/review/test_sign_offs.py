@@ -174,3 +174,10 @@ def test_owners_who_sign_on_separate_branches_merge(project, needs):
 @given(st.text() | st.sampled_from(["null", "~", "<<", "-", "a: b", "a #b", "*", "- a", "--- a", "a ", "x" * 300]))
 def test_any_name_reads_back_as_written(name):
     assert Document("file", one_line({name: [name]})).data == {name: [name]}
+
+
+def test_a_signed_column_that_falls_under_another_owners_pattern_goes_stale(project):
+    spec = 'version: 1\nlabel: y\nowner: ml\ncolumns:\n  "*": {available_at: before}\n'
+    project.write("datalint.yaml", f"{spec}  refund: {{available_at: +4d, owner: billing}}\n")
+    sign(project, "ml", "billing")
+    assert stale(project, spec) == {"billing": ["refund"]}

@@ -43,6 +43,7 @@ def over(source, window=None):
         ("'*': {available_at: after, role: ignore}, x: {role: feature, window: {from: -1d}}", []),
         ("'p*': {available_at: after, role: ignore}, 'pre*': {available_at: 0d, role: feature}", []),
         (over("fast"), [("error", FUTURE, "x")]),
+        ("x: {aggregate: {of: v, source: fast}, fitted_on: train}", [("error", FUTURE, "x")]),
         (over("fast", "to: 0d"), []),
         (over("fast", "closed: both"), [("warning", FUTURE, "x")]),
         (over("fast", "closed: both") + ", '*': {available_at: before}", [("warning", FUTURE, "x")]),
@@ -141,3 +142,14 @@ def test_the_time_to_the_outcome_is_late_whatever_a_pattern_says(project):
     assert project.check({"version": 1, "label": label, "columns": columns}).brief == [
         ("error", LATE, ["days_open"], None)
     ]
+
+
+def test_a_label_is_not_final_before_its_period_ends(project):
+    label = {"column": "y", "maturation": "5d", "window": {"to": "30d"}}
+    spec = {"version": 1, "label": label, "split": {"strategy": "temporal", "gap": "10d"}}
+    assert project.check(spec).brief == [("error", "insufficient-gap", [], None)]
+
+
+def test_a_feature_whose_stamps_were_not_read_is_not_called_safe():
+    columns = {"a": {"available_at": {"column": "at"}}, "b": {"available_at": "0d"}}
+    assert datalint.check({"version": 1, "label": "y", "columns": columns}).features == ["b"]

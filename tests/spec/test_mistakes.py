@@ -94,3 +94,16 @@ def test_a_folder_without_specs_is_not_a_pass(project):
 def test_names_mean_what_was_typed(project):
     result = project.check(HEAD + "columns: {no: &late {available_at: +1d}, 010: *late, 1.10: {<<: *late, owner: off}}")
     assert [(f["columns"], f["owner"]) for f in result.findings] == [(["no"], None), (["010"], None), (["1.10"], "off")]
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("label: {column: y, available_at: +30d}", "write `maturation: +30d`"),
+        ("label: {column: y, maturation: 10d}\ncolumns: {y: {available_at: 30d}}", "raise the maturation to 30d"),
+        ("label: y\ncolumns: {a: after}", "keys such as `available_at`"),
+        ("label: y\ncolumns:\n\ta: {}", "not tabs"),
+    ],
+)
+def test_a_likely_slip_gets_its_remedy(project, body, said):
+    assert said in problems(project.check(f"version: 1\n{body}"))[0][1]

@@ -1,39 +1,58 @@
 """An entity that production meets as new is on both sides of the split."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.splits import folds_at_fault, planned_split
+from datalint.document import Key
 from datalint.findings import Example, Finding, Mark
+from datalint.spec.models import Entity
 from datalint.spec.splits import Split
 
 
+class _Declared(NamedTuple):
+    entity: Entity
+    key: Key
+
+
+def _declared(context: Context) -> list[_Declared]:
+    """The entities, and the groups that a made split claims to keep apart."""
+    model = context.spec.model
+    found = [_Declared(entity, ("entities", index, "keys")) for index, entity in enumerate(model.entities)]
+    by = model.split.by if model.split and model.split.is_made else ()
+    if by and all(set(by) != set(entity.keys) for entity in model.entities):
+        found.append(_Declared(Entity.model_construct(keys=by, scoring="new"), ("split", "by")))
+    return found
+
+
 def check(context: Context) -> Outcomes:
-    entities, plan = context.spec.model.entities, planned_split(context)
+    entities, plan = _declared(context), planned_split(context)
     if not entities:
         yield context.skip("no entities are declared")
-    for index, entity in enumerate(entities):
+    for declared in entities:
+        entity = declared.entity
         if entity.scoring == "known":
             continue
-        if context.dataset and entity.keys not in context.data.keys:
+        if context.dataset and not all(key in context.data.table for key in entity.keys):
             yield context.skip("the entity keys are not in the data", entity.keys)
         elif plan:
-            yield from _planned(context, index, plan)
+            yield from _planned(context, declared, plan)
         elif reason := context.lacks("sides"):
             yield context.skip(reason)
         else:
-            yield from _made(context, index)
+            yield from _made(context, declared)
 
 
-def _made(context: Context, index: int) -> Outcomes:
+def _made(context: Context, declared: _Declared) -> Outcomes:
     import narwhals as nw
 
     from datalint.checks import entities
     from datalint.dataset.rows import count
     from datalint.dataset.sides import at_any
 
-    data, keys = context.data, context.spec.model.entities[index].keys
+    data, keys = context.data, declared.entity.keys
     crossing = data.adapter.keep(entities.on_both_sides(data, keys))
     shared = data.measure(
         {b: count(nw.col(f"has_{b.earlier.field}") & nw.col(f"has_{b.held_out.field}")) for b in data.boundaries},
@@ -47,7 +66,7 @@ def _made(context: Context, index: int) -> Outcomes:
     number = prose.counted(entities.size_of(data, crossing), "entity", "entities")
     yield _finding(
         context,
-        index,
+        declared,
         f"{prose.counted(rows, 'held-out row belongs', 'held-out rows belong')} to {number} of {prose.named(keys)} "
         "that "
         f"an earlier set has too{folds_at_fault(faulty)}",
@@ -64,8 +83,8 @@ def _made(context: Context, index: int) -> Outcomes:
     )
 
 
-def _planned(context: Context, index: int, plan: Split) -> Outcomes:
-    keys, temporal = context.spec.model.entities[index].keys, plan.strategy == "temporal"
+def _planned(context: Context, declared: _Declared, plan: Split) -> Outcomes:
+    keys, temporal = declared.entity.keys, plan.strategy == "temporal"
     if plan.by and set(plan.by) <= set(keys):
         return
     place = context.mark("split", "by" if plan.by else "strategy", note="does not keep them apart")
@@ -74,7 +93,9 @@ def _planned(context: Context, index: int, plan: Split) -> Outcomes:
             yield context.skip("no data was read")
         else:
             message = f"a {plan.strategy} split puts any {prose.named(keys)} with several rows on both sides"
-            yield _finding(context, index, message, place, in_time_order=temporal, unproven=bool(context.spec.tables))
+            yield _finding(
+                context, declared, message, place, in_time_order=temporal, unproven=bool(context.spec.tables)
+            )
         return
     from datalint.checks import entities
     from datalint.dataset.times import T0
@@ -88,12 +109,12 @@ def _planned(context: Context, index: int, plan: Split) -> Outcomes:
             f"a {plan.strategy} split can put {prose.counted(number, 'entity', 'entities')} of {prose.named(keys)} on "
             "both sides"
         )
-        yield _finding(context, index, message, place, in_time_order=temporal)
+        yield _finding(context, declared, message, place, in_time_order=temporal)
 
 
 def _finding(
     context: Context,
-    index: int,
+    declared: _Declared,
     message: str,
     place: Mark,
     *,
@@ -102,7 +123,7 @@ def _finding(
     rows: int | None = None,
     examples: Sequence[Example] = (),
 ) -> Finding:
-    entity = context.spec.model.entities[index]
+    entity = declared.entity
     asks = in_time_order and entity.scoring is None
     regroup = f"split by {prose.named(entity.keys)}, so that each is in one set only"
     return context.finding(
@@ -114,7 +135,7 @@ def _finding(
             else f"{regroup}; or, if production scores these same entities again, declare `scoring: known`"
         ),
         marks=[
-            context.mark("entities", index, "keys", note="scored as new" + " by default" * (not entity.scoring)),
+            context.mark(*declared.key, note="scored as new" + " by default" * (not entity.scoring)),
             place,
         ],
         columns=entity.keys,

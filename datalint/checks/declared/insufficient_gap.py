@@ -52,7 +52,9 @@ def _label_mark(context: Context) -> Mark:
     label = context.spec.model.label
     if label.available_at:
         return context.mark("label", "available_at", note="when each label was known")
-    return context.mark("label", "window" if label.maturation is None else "maturation", note="labels take this long")
+    return context.mark(
+        "label", "maturation" if label.takes == label.maturation else "window", note="labels take this long"
+    )
 
 
 def _declared(context: Context, split: Split, takes: Duration) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.findings import Finding, Span
-from datalint.spec.columns import is_pattern
+from datalint.spec.columns import is_pattern, matches
 from datalint.spec.models import Stamp
 from datalint.spec.resolved import Spec
 
@@ -32,6 +32,9 @@ def check(context: Context) -> Outcomes:
             yield _missing(context, name, span, table, "the data", f"`{name}`")
         elif lacking:
             yield _missing(context, name, span, table, "some of the data's files", f"`{name}`")
+    for pattern in filter(is_pattern, spec.columns.names):
+        if context.timeline.latest(pattern).is_late and not any(matches(pattern, name) for name in table.fields):
+            yield context.skip("a pattern for late columns matches none", [pattern])
     for source in spec.sources:
         events = context.data.source(source)
         if events is None:

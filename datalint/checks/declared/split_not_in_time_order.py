@@ -94,7 +94,10 @@ def _declared(context: Context, split: Split) -> Outcomes:
             ],
             evidence="spec",
             severity=None if trained_on else "warning",
-            boundaries=[boundary_title(first.name, second.name, first.fold) for first, second, _ in faulty],
+            boundaries=[
+                boundary_title(first.name, second.name, first.fold)
+                for first, second, _ in (split.declared_pairs() if trained_on else faulty)
+            ],
         )
 
 
@@ -136,7 +139,8 @@ def _made(context: Context) -> Outcomes:
         severity=None if worst.trained_on and not apart else "warning",
         rows=rows,
         examples=examples,
-        boundaries=[boundary.title for boundary in data.boundaries if _is_out_of_order(boundary)],
+        # A split that trains on the future must be drawn again, so none of its gaps is worth reporting.
+        boundaries=[boundary.title for boundary in (data.boundaries if worst.trained_on else faulty)],
     )
 
 

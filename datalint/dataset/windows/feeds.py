@@ -16,8 +16,7 @@ from datalint.dataset.windows.sweep import TIME
 from datalint.spec.availability import Cause, Timeline
 from datalint.spec.durations import ZERO, Duration
 from datalint.spec.models import Aggregate, Function
-
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+from datalint.spec.values import TRUTHS
 
 
 class NotRecomputable(Exception):
@@ -201,7 +200,7 @@ def _among(table: Table, name: str, cells: Sequence[str | None]) -> nw.Expr:
             return column == date.fromisoformat(cell)
         if kind_of(dtype) != "number":
             raise ValueError
-        truth = _TRUTHS.get(cell.lower())
+        truth = TRUTHS.get(cell.lower())
         if dtype.is_integer() and truth is None and cell.lstrip("-").isdigit():
             return column == int(cell)
         number = nw.lit(float(cell if truth is None else truth))
