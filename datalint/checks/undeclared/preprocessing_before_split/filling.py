@@ -11,14 +11,23 @@ import polars as pl
 
 from datalint import prose
 from datalint.checks.context import Context
-from datalint.checks.fits import Fit, Fits, fits
+from datalint.checks.fits import Fits, fits
 from datalint.checks.sampled import at_hand, finite, sampled
 from datalint.checks.undeclared.preprocessing_before_split.step import Seen
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW, Frame
-from datalint.screens.fillers import FILLERS, NEIGHBOURS, Rest, is_central, is_dominant, log_chance, oddities
+from datalint.screens.fillers import (
+    FILLERS,
+    NEIGHBOURS,
+    Rest,
+    are_central,
+    is_central,
+    is_dominant,
+    log_chance,
+    oddities,
+)
 from datalint.screens.groupings import Grouping, equal_pairs
-from datalint.screens.precision import EXACT, Flags, Numbers, on_grid, step_of
+from datalint.screens.precision import EXACT, Flags, Floats, Numbers, on_grid, step_of, tolerance
 
 MOST_VALUES = 2
 MOST_GROUPINGS = 3
@@ -29,7 +38,8 @@ keep it below 1."""
 MOST_COMPARED = 20
 MOST_ALIKE = 0.9
 LEAST_EXPLAINED = 0.8
-_VALUE, _ODD, _GAP, _FILLER, _GROUP = "value", "odd", "gap", "filler", "group"
+_VALUE, _FILLER, _GROUP = "value", "filler", "group"
+_IS_GAP = nw.col(_VALUE) == nw.col(_FILLER)
 
 
 class _Candidate(NamedTuple):
@@ -45,7 +55,7 @@ class _Candidate(NamedTuple):
 def fillers(context: Context, names: Sequence[str]) -> Iterator[Seen]:
     data, split = context.data, fits(context.data)
     for name in names:
-        tried = (one for one in _candidates(data, name) if split.allowed or data.label in one.keys)
+        tried = (one for one in _candidates(data, split, name) if split.allowed or data.label in one.keys)
         if seen := next(filter(None, (_judged(context, split, one) for one in tried)), None):
             yield seen
 
@@ -57,7 +67,7 @@ def _off_grid(step: float) -> nw.Expr:
     return ((value - nearest).abs() > value.abs() * EXACT) & (nearest.cast(nw.Float32).cast(nw.Float64) != value)
 
 
-def _candidates(data: Dataset, name: str) -> Iterator[_Candidate]:
+def _candidates(data: Dataset, split: Fits, name: str) -> Iterator[_Candidate]:
     numbers = sampled(data).numbers[name]
     levels, step = numbers.levels, numbers.usual_step
     finer, spike = oddities(numbers)
@@ -75,7 +85,16 @@ def _candidates(data: Dataset, name: str) -> Iterator[_Candidate]:
         yield from (_Candidate(name, keys, _off_grid(step), 1) for keys in _groupings(data, name, numbers, finer))
     if spike.any() and len(odd) > 1:
         test = nw.col(_VALUE).is_in(levels[spike].tolist()) | _off_grid(step) if step else None
-        yield from (_Candidate(name, keys, test, 2) for keys in _groupings(data, name, numbers, finer | spike))
+        for keys in _groupings(data, name, numbers, finer | spike):
+            if _may_be_statistics(data, split, numbers, keys, levels[odd]):
+                yield _Candidate(name, keys, test, 2)
+
+
+def _may_be_statistics(data: Dataset, split: Fits, numbers: Numbers, keys: Grouping, odd: Floats) -> bool:
+    """A few spikes arise by chance, and some key then seems to fix them. It spares those a pass over all rows."""
+    view = sampled(data)
+    fitted = (view.where(fit.member) for fit in (*split.forbidden, *split.allowed))
+    return view.is_whole or are_central(numbers, view.keys.of(keys), np.isin(numbers.values, odd), fitted)
 
 
 def _groupings(data: Dataset, name: str, numbers: Numbers, odd: Flags) -> list[Grouping]:
@@ -98,44 +117,42 @@ def _groupings(data: Dataset, name: str, numbers: Numbers, odd: Flags) -> list[G
     return [one for one in best[:MOST_GROUPINGS] if agreement(one, known) < LEAST_AGREEMENT]
 
 
-def _with_gaps(data: Dataset, candidate: _Candidate) -> Frame:
-    """Each row with its group's filler, which is the group's commonest odd value, and whether it holds that."""
-    value, odd = nw.col(_VALUE), nw.col(_ODD)
+def _grouped(data: Dataset, candidate: _Candidate) -> Frame:
     frame = data.frame.with_columns(finite(data, candidate.name).alias(_VALUE)).drop_nulls(_VALUE)
     if not candidate.keys:
-        assert candidate.odd is not None
-        return frame.with_columns(candidate.odd.alias(_ODD), candidate.odd.alias(_GAP), nw.lit(0.0).alias(_GROUP))
-    frame = data.adapter.with_draw(frame, _GROUP, data.fields(candidate.keys))
-    frame = frame.with_columns(copies=nw.len().over(_GROUP, _VALUE))
-    frame = frame.with_columns((nw.col("copies") > 1 if candidate.odd is None else candidate.odd).alias(_ODD))
-    frame = frame.with_columns(copies=nw.col("copies") * odd.cast(nw.Int64))
-    frame = frame.with_columns(commonest=odd & (nw.col("copies") == nw.col("copies").max().over(_GROUP)))
-    frame = frame.with_columns(nw.when("commonest").then(value).max().over(_GROUP).alias(_FILLER))
-    return frame.drop_nulls(_FILLER).with_columns((value == nw.col(_FILLER)).alias(_GAP))
+        return frame.with_columns(nw.lit(0.0).alias(_GROUP))
+    return data.adapter.with_draw(frame, _GROUP, data.fields(candidate.keys))
 
 
-def _groups(data: Dataset, frame: Frame, grid: float, every: Sequence[Fit], scored: Fit) -> pl.DataFrame:
-    value, gap = nw.col(_VALUE), nw.col(_GAP)
-    distance = value - nw.col(_FILLER)
-    parts = {"gaps": gap, "odds": nw.col(_ODD), "scored": gap & scored.member}
-    parts |= {"fractions": _off_grid(1), **{f"in{f}": fit.member & ~gap for f, fit in enumerate(every)}}
-    for f in range(len(every)):
-        rest = parts[f"in{f}"]
-        near = distance.abs() < (NEIGHBOURS + 0.25) * grid
-        parts |= {f"below{f}": rest & (distance < 0), f"above{f}": rest & (distance > 0), f"ties{f}": rest & near}
-    frame = frame.select(
-        _GROUP,
-        _FILLER,
-        *(test.cast(nw.Int64).alias(name) for name, test in parts.items()),
-        *(nw.when(parts[f"in{f}"]).then(value).alias(f"rest{f}") for f in range(len(every))),
-    )
-    grouped = frame.group_by(_GROUP).agg(
-        nw.col(_FILLER).max(),
-        nw.col(*parts).sum(),
-        *(nw.col(f"rest{f}").mean().alias(f"mean{f}") for f in range(len(every))),
-        *(nw.col(f"rest{f}").median().alias(f"median{f}") for f in range(len(every))),
-    )
-    return data.collect(grouped.top_k(MOST_GROUPS, by=_GROUP)).sort(_GROUP)
+def _commonest(data: Dataset, frame: Frame, odd: nw.Expr | None) -> Frame | None:
+    """Each group's filler, which is its commonest odd value; how many `gaps` hold it, and how many `odds` there are."""
+    rows = data.adapter.repeated(frame, [_GROUP, _VALUE]) if odd is None else frame.filter(odd)
+    if rows is None:
+        return None
+    copies = nw.col("copies")
+    counted = rows.group_by(_GROUP, _VALUE).agg(copies=nw.len())
+    counted = counted.with_columns(nw.when(copies == copies.max().over(_GROUP)).then(nw.col(_VALUE)).alias(_FILLER))
+    return data.adapter.keep(counted.group_by(_GROUP).agg(nw.col(_FILLER).max(), gaps=copies.max(), odds=copies.sum()))
+
+
+def _with_rests(data: Dataset, frame: Frame, groups: pl.DataFrame, grid: float, split: Fits) -> pl.DataFrame:
+    """Adds the parts of a `Rest` for each fit. They are all running totals, so no rows are held."""
+    filler, value = groups[_FILLER].to_numpy(), nw.col(_VALUE)
+    lookup = groups.select(_GROUP, _FILLER, rounding=tolerance(filler, step_of(filler)))
+    distance, rounding = value - nw.col(_FILLER), nw.col("rounding")
+    counts, means, highest, lowest = {"scored": _IS_GAP & split.scored.member, "fractions": _off_grid(1)}, {}, {}, {}
+    for f, fit in enumerate((*split.forbidden, *split.allowed)):
+        rest = fit.member & ~_IS_GAP
+        below, above = rest & (distance < 0), rest & (distance > 0)
+        counts |= {f"below{f}": below, f"far_below{f}": rest & (-distance > rounding)}
+        counts |= {f"above{f}": above, f"far_above{f}": rest & (distance > rounding)}
+        counts[f"ties{f}"] = rest & (distance.abs() < (NEIGHBOURS + 0.25) * grid)
+        means[f"mean{f}"] = nw.when(rest).then(value)
+        highest[f"next_below{f}"], lowest[f"next_above{f}"] = nw.when(below).then(value), nw.when(above).then(value)
+    parts = {name: test.cast(nw.Int64) for name, test in counts.items()} | means | highest | lowest
+    totals = nw.col(*counts).sum(), nw.col(*means).mean(), nw.col(*highest).max(), nw.col(*lowest).min()
+    rests = frame.join(data.adapter.lift(lookup), on=_GROUP).select(_GROUP, **parts).group_by(_GROUP).agg(*totals)
+    return groups.join(data.collect(rests), on=_GROUP, how="left", maintain_order="left")
 
 
 def _rest(groups: pl.DataFrame, f: int) -> Rest:
@@ -146,13 +163,14 @@ def _rest(groups: pl.DataFrame, f: int) -> Rest:
 def _judged(context: Context, split: Fits, candidate: _Candidate) -> Seen | None:
     data, name, keys = at_hand(context.data), candidate.name, candidate.keys
     numbers, every = sampled(context.data).numbers[name], (*split.forbidden, *split.allowed)
-    frame = _with_gaps(data, candidate)
-    if not keys:
-        frame = frame.with_columns(nw.when(_GAP).then(nw.col(_VALUE)).max().alias(_FILLER))
-    groups = _groups(data, frame, numbers.usual_step, every, split.scored)
-    filler, gaps = groups[_FILLER].to_numpy(), groups["gaps"].to_numpy()
+    frame = _grouped(data, candidate)
+    if (commonest := _commonest(data, frame, candidate.odd)) is None:
+        return None
+    groups = data.collect(commonest.top_k(MOST_GROUPS, by=_GROUP)).sort(_GROUP)
+    filler, gaps = groups[_FILLER].to_numpy(), groups["gaps"].cast(pl.Int64).to_numpy()
     if gaps.sum() < groups["odds"].sum() / 2 or not len(gaps):
         return None
+    groups = _with_rests(data, frame, groups, numbers.usual_step, split)
     step, rests = step_of(filler), [_rest(groups, f) for f in range(len(every))]
     hits = {
         (statistic, f): test(filler, rest, step, numbers.usual_step)
@@ -176,7 +194,7 @@ def _judged(context: Context, split: Fits, candidate: _Candidate) -> Seen | None
         made = "a fraction, among whole numbers, that is neither the training mean nor the training median"
     else:
         return None
-    rows, examples = data.tally(nw.col(_GAP), frame.select(ROW, _GAP))
+    rows, examples = data.tally(_IS_GAP, frame.join(commonest, on=_GROUP).select(ROW, _VALUE, _FILLER))
     words = prose.counted(rows, "row holds it", "rows hold it")
     if not by_class:
         words += f", and {split.allowed[0].title} alone gives another value"
