@@ -1,14 +1,16 @@
 """What an engine supplies beyond Narwhals, in which every pass over all rows is written."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
 
 from datalint.dataset.table import Frame, Origin, Table, Wanted
-from datalint.dataset.windows.sweep import Ask
 from datalint.findings import CannotCheck
 from datalint.spec.durations import Duration
+
+if TYPE_CHECKING:
+    from datalint.dataset.windows.sweep import Ask
 
 
 class Adapter(Protocol):
@@ -39,7 +41,7 @@ class Adapter(Protocol):
         This goes by hashes, so a few other rows may come along.
         """
 
-    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
+    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, "Ask"]) -> Frame:
         """`rows`, in any order and computed once, with a Float64 field for each of `asks`: see `Ask`.
 
         A row's window holds only the events that equal it in all `keys`; with no keys, any event. Both frames have the
