@@ -57,7 +57,7 @@ FIT = python(
 )
 API = python("import datalint; datalint.check('datalint.yaml')")
 NO_DATA, CHECK = datalint("check --no-data"), datalint("check")
-SPLIT_RULES = "cross-split-duplicates,entity-overlap,split-not-in-time-order,insufficient-gap"
+SPLIT_RULES = datalint("check --select cross-split-duplicates,entity-overlap,split-not-in-time-order,insufficient-gap")
 SETS = "train.parquet test.parquet --label y"
 
 
@@ -84,11 +84,11 @@ WORK = [
         NO_DATA,
         "one spec",
     ),
-    Work("Duplicates, entities, time order and gap, 1M rows", "1M", datalint(f"check --select {SPLIT_RULES}"), 1.5),
-    Work(
-        "The same, failing on shared entities", "1M", datalint(f"check new.yaml --select {SPLIT_RULES}"), 1.5, status=1
-    ),
-    Work("The same rules, 1M rows of CSV", "1M csv", datalint(f"check --select {SPLIT_RULES}"), 2),
+    Work("Duplicates, entities, time order and gap, 1M rows", "1M", [*SPLIT_RULES, "--no-screens"], 1.5),
+    Work("The same, failing on shared entities", "1M", [*SPLIT_RULES, "--no-screens", "new.yaml"], 1.5, status=1),
+    Work("The same, with the screen for undeclared entities", "1M", SPLIT_RULES, 1.5),
+    Work("Every declared rule (`--no-screens`), 1M rows", "1M", datalint("check --no-screens"), 2),
+    Work("Every declared rule, 1M rows of CSV", "1M csv", datalint("check --no-screens"), 2),
     Work("Every rule, 5,000 rows", "5k", CHECK),
     Work("Every rule, 1M rows", "1M", CHECK, 3),
     Work("Every rule, 1M rows, leaky", "1M leaky", CHECK, 3, status=1),

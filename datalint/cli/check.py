@@ -17,6 +17,7 @@ from datalint.spec.request import Request
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="specs, or folders to search (default: .)")
     add_data_options(parser)
+    parser.add_argument("--no-screens", action="store_true", help="hold the rows to the spec, but look for no more")
     parser.add_argument(
         "--changed", action="store_true", help="PATHs are changed files: check the specs that are or use one of them"
     )

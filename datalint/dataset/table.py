@@ -50,6 +50,8 @@ class Wanted(NamedTuple):
     """Must come out as dates or datetimes."""
     numbers: frozenset[str] = frozenset()
     """Must come out as numbers."""
+    every_column: bool = False
+    """Whether all columns will be read anyway, as they are for the screens."""
 
 
 @dataclass(frozen=True)

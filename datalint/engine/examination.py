@@ -48,7 +48,8 @@ class Examination:
         if request.read_data and (request.data is not None or spec.tables):
             from datalint.dataset.opening import open_dataset
 
-            self.dataset = open_dataset(spec, request)
+            screens = request.screens and not all(map(self.resolver.why_off, _rules_in("undeclared")))
+            self.dataset = open_dataset(spec, request._replace(screens=screens))
         self.features = self.dataset.features if self.dataset else tuple(request.features or spec.features())
 
     def context(self, rule: Rule, *, screen: bool = False, measured: dict[Hashable, Any] | None = None) -> Context:
@@ -60,16 +61,15 @@ class Examination:
 
     def run(self, *, screens: bool = True) -> "Examination":
         self._run_stage("declared")
-        if screens:
-            self._run_stage("undeclared")
+        self._run_stage("undeclared", None if screens and self.resolver.request.screens else "screens were left out")
         return self
 
-    def _run_stage(self, stage: str) -> None:
+    def _run_stage(self, stage: str, left_out: str | None = None) -> None:
         screen, ready = stage == "undeclared", []
         for rule in _rules_in(stage):
             context = self.context(rule, screen=screen)
             # Screens import Polars, so without rows they are not even loaded.
-            reason = self.resolver.why_off(rule) or (context.lacks("rows") if screen else None)
+            reason = self.resolver.why_off(rule) or (context.lacks("rows") if screen else None) or left_out
             if reason := reason or context.lacks(*getattr(_module(stage, rule.name), "NEEDS", ())):
                 self.resolver.add(rule, [context.skip(reason)])
             else:

@@ -70,3 +70,11 @@ def test_a_fingerprint_survives_moved_lines_and_changed_counts(project):
     assert before["fingerprint"] == after["fingerprint"]
     [other] = project.check("version: 1\nlabel: y\ncolumns: {c: {available_at: +1d}}").findings
     assert other["fingerprint"] != after["fingerprint"]
+
+
+def test_screens_that_are_left_out_are_listed_as_skipped(project):
+    table = pl.DataFrame({"y": [0, 1, 1] * 20}).with_columns(answer="y")
+    spec = {"version": 1, "data": "data.parquet", "label": "y", "columns": {"*": {"available_at": "before"}}}
+    assert [rule for _, rule, _, _ in project.check(spec, table).brief] == ["target-proxy"]
+    quick = project.check(spec, None, "--no-screens")
+    assert (quick.brief, quick.skips("target-proxy")) == ([], ["screens were left out"])

@@ -20,6 +20,8 @@ from datalint.dataset.table import ORIGIN, ROW, Origin, Table, Wanted
 
 MOST_CELLS_COLLECTED = 4_000_000
 """Up to this size, reading every column once costs less than opening the files for each query."""
+MOST_CELLS_HELD = 40_000_000
+"""Where every column is read anyway, a table of up to this size, some 300 MB, is held rather than read again."""
 _SET_ZONE = "set `timezone` under `data` (--timezone) to say which zone is meant"
 
 
@@ -60,7 +62,8 @@ def _table(origins: Sequence[Origin], wanted: Wanted, scratch: Scratch) -> Table
         types = {field: _stand_in(name, types, fields, wanted) for name, field in fields.items()}
         frame = pl.concat(_matched(frames[b], schemas[b], types, b, index) for b, index in blocks.items())
         is_parsed = all(block.first.is_cells for block in blocks) and size <= MOST_BYTES_IN_MEMORY
-        if is_parsed or sum(block.height for block in blocks) * len(fields) <= MOST_CELLS_COLLECTED:
+        most = MOST_CELLS_HELD if wanted.every_column else MOST_CELLS_COLLECTED
+        if is_parsed or sum(block.height for block in blocks) * len(fields) <= most:
             frame = frame.collect().lazy()
     absent = tuple(
         frozenset(fields).difference(*(block.names.values() for block in blocks if blocks[block] == index))
