@@ -62,7 +62,8 @@ def odds_of_twins(
     rows = drawn.drop(set(fields) - compared).with_columns(key=whole).with_columns(crowded=pl.len().over("key") > CROWD)
     groups = [[place] for place in range(len(fields))] + _changing_together(hashes)
     equal = _pairs(rows, whole, pairings)
-    neighbours = [_pairs(rows, reduce(xor, (hashes[place] for place in group), whole), pairings) for group in groups]
+    keys, kinds = (reduce(xor, (hashes[place] for place in group), whole) for group in groups), whole.n_unique()
+    neighbours = [equal if key.n_unique() == kinds else _pairs(rows, key, pairings) for key in keys]
 
     sizes = data.measure({(i, side): count(test) for i, p in enumerate(pairings) for side, test in enumerate(p[:2])})
     all_pairs = sum(sizes[i, 0] * sizes[i, 1] for i in range(len(pairings)))
