@@ -60,5 +60,7 @@ def source_wanted(spec: Spec, name: str) -> Wanted:
 
 def _wanted(spec: Spec, names: set[str], keys: set[str], times: set[str]) -> Wanted:
     point = spec.model.prediction_point
-    axis = "numbers" if point and point.unit else "times"
-    return Wanted(frozenset(names | keys | times), frozenset(keys - times), **{axis: frozenset(times)})
+    wanted = Wanted(frozenset(names | keys | times), frozenset(keys - times))
+    return (
+        wanted._replace(numbers=frozenset(times)) if point and point.unit else wanted._replace(times=frozenset(times))
+    )
