@@ -45,7 +45,7 @@ class Adapter(Protocol):
         """`rows`, in any order and computed once, with a Float64 field for each of `asks`: see `Ask`.
 
         A row's window holds only the events that equal it in all `keys`; with no keys, any event. Both frames have the
-        keys, in the same types, and `sweep.TIME`. Those, bounds and arrivals are never null; values are Float64.
+        keys, in the same types, and `sweep.TIME`. Those, bounds and arrivals are never null; values are floats.
         Counts and sums of an empty window are 0, and the other statistics null, as is a sum over an infinite value.
         The cost is that of sorting both frames once, however many events a window holds.
         """

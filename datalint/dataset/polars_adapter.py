@@ -1,7 +1,7 @@
 """The default engine."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import narwhals as nw
 import polars as pl
@@ -9,8 +9,10 @@ import polars as pl
 from datalint.dataset import reading
 from datalint.dataset.reading.dates import in_zone
 from datalint.dataset.table import FEW_ROWS, ROW, Frame, Origin, Table, Wanted, rows_among
-from datalint.dataset.windows.sweep import ENTITY, Array, Ask, fields_read, sweep
 from datalint.spec.durations import Duration
+
+if TYPE_CHECKING:
+    from datalint.dataset.windows.sweep import Ask
 
 
 class PolarsAdapter:
@@ -58,19 +60,24 @@ class PolarsAdapter:
             return frame.filter(rows_among(hashed.filter(is_repeat)[ROW].to_list()))
         return nw.from_native(native.with_columns(hash=_hash(fields)).filter(is_repeat).drop("hash"))
 
-    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
-        table = self.collect(rows)
-        entities = table.select(keys).unique().with_row_index(ENTITY).lazy() if keys else None
+    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, "Ask"]) -> Frame:
+        # These load NumPy, which a run without screens or windows does without.
+        from datalint.dataset.windows.batches import sweep_in_batches
+        from datalint.dataset.windows.sweep import ENTITY, fields_read
 
-        def arrays(frame: pl.LazyFrame, fields: Sequence[str], order: Literal["left", "none"]) -> dict[str, Array]:
+        table = self.collect(rows)
+        entities = table.select(keys).unique(maintain_order=True).with_row_index(ENTITY).lazy() if keys else None
+
+        def numbered(frame: pl.LazyFrame, fields: Sequence[str], order: Literal["left", "none"]) -> pl.DataFrame:
             if entities is None:
                 frame = frame.with_columns(pl.lit(0, pl.UInt32).alias(ENTITY))
             else:
                 frame = frame.join(entities, on=keys, maintain_order=order)
-            return {column.name: column.to_numpy() for column in reading.collect(frame.select(ENTITY, *fields))}
+            return reading.collect(frame.select(ENTITY, *fields))
 
         of_rows, of_events = fields_read(asks)
-        answers = sweep(arrays(table.lazy(), of_rows, "left"), arrays(events.to_native(), of_events, "none"), asks)
+        sides = numbered(table.lazy(), of_rows, "left"), numbered(events.to_native(), of_events, "none")
+        answers = sweep_in_batches(*sides, asks)
         return self.lift(table.with_columns(pl.Series(name, a, nan_to_null=True) for name, a in answers.items()))
 
 

@@ -1,9 +1,13 @@
 """The adapter's operation on inputs whose size a spec's tests do not reach: spans of centuries, and close times."""
 
+from typing import get_args
+
 import numpy as np
+import polars as pl
 import pytest
 
-from datalint.dataset.windows.sweep import ENTITY, TIME, Ask, Bound, sweep
+from datalint.dataset.windows import batches
+from datalint.dataset.windows.sweep import ENTITY, TIME, Ask, Bound, Statistic, sweep
 
 
 @pytest.mark.parametrize("entities", [3, 5_000])
@@ -24,3 +28,16 @@ def test_microseconds_keep_their_order_across_centuries(entities):
         last = [value for value, at in zip(values, times, strict=True) if at == times.max()] or [np.nan]
         expected = [len(values), sum(values), max(values, default=np.nan), len(set(values)), min(last), max(last)]
         np.testing.assert_array_equal([found[name][row] for name in statistics], expected)
+
+
+@pytest.mark.parametrize("entities", [1, 7, 300])
+def test_batches_of_entities_give_the_answers_of_one_sweep(entities, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_EVENTS", 20)
+    rng = np.random.default_rng(0)
+    rows = {ENTITY: rng.permutation(600) % entities, TIME: rng.integers(100, size=600)}
+    # Even entities only, so that some batches have no events.
+    events = {ENTITY: rng.integers(entities, size=2_000) // 2 * 2, TIME: rng.integers(100, size=2_000)}
+    events |= {"value": rng.integers(64, size=2_000) / 64, "arrival": events[TIME] + rng.integers(9, size=2_000)}
+    asks = {name: Ask(name, "value", Bound(TIME, -20), Bound(TIME), "arrival") for name in get_args(Statistic)}
+    found = batches.sweep_in_batches(pl.DataFrame(rows), pl.DataFrame(events), asks)
+    np.testing.assert_equal(found, sweep(rows, events, asks))

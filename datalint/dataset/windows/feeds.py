@@ -18,6 +18,9 @@ from datalint.spec.durations import ZERO, Duration
 from datalint.spec.models import Aggregate, Function
 from datalint.spec.values import TRUTHS
 
+_COUNTED = nw.lit(1.0, nw.Float32)
+"""The value of an event that is only counted, in the narrowest type that has NaN."""
+
 
 class NotRecomputable(Exception):
     """Says why."""
@@ -78,12 +81,12 @@ class Feed:
             raise NotRecomputable(f"a {function} of {value_type} values is not recomputed")
         tests = [_among(self.table, column, cells) for column, cells in aggregate.where.items()]
         test, where = nw.all_horizontal(*tests, nw.lit(True), ignore_nulls=False), tuple(aggregate.where.items())
-        value = chosen = self._field(where, nw.when(test).then(1.0)) if tests else None
+        value = chosen = self._field(where, nw.when(test).then(_COUNTED)) if tests else None
         if of is not None:
             reading: Kind = "text" if function == "n_unique" else kind
             number: nw.Expr
             if function == "count":
-                number = nw.when(~self.table.col(of).is_null()).then(1.0)
+                number = nw.when(~self.table.col(of).is_null()).then(_COUNTED)
             else:
                 self.events, number = as_number(self.data, self.events, self.table, of, reading)
             value = self._field(

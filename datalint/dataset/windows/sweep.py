@@ -7,7 +7,7 @@ Spark sends this module to its executors, so it imports nothing but NumPy.
 """
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -194,17 +194,11 @@ class _Values:
         self.present = ~np.isnan(values)
         self.complete = bool(self.present.all())
         self.filled = values if self.complete else np.where(self.present, values, 0.0)
-        # Spark cannot send a `cached_property` to its executors: in Python 3.11 it holds a lock.
-        self.ties, self.positions, self.by_value = cache(self._ties), cache(self._positions), cache(self._by_value)
-
-    def _ties(self) -> Array:
-        same = np.concatenate([[False], self.places[1:] == self.places[:-1], [False]])
-        return np.flatnonzero(same[1:] | same[:-1])
-
-    def _positions(self) -> Array:
-        positions = np.arange(len(self.values), dtype=float)
-        positions[~self.present] = np.nan
-        return positions
+        # Not `cached_property`, which Spark cannot send to its executors: in Python 3.11 it holds a lock. Not methods
+        # either: the cycle through `self` would keep each batch's arrays until the next garbage collection.
+        self.ties = cache(partial(_ties, places))
+        self.positions = cache(partial(_positions, self.present))
+        self.by_value = cache(partial(_by_value, values, None if self.complete else self.present))
 
     def latest(self, runs: _Runs, sign: int) -> Array:
         """Of the values at each window's latest time, the greatest once signed: tied events trade ranks by value."""
@@ -220,12 +214,24 @@ class _Values:
         found[filled] = self.values[events]
         return found
 
-    def _by_value(self) -> tuple[Array, Array]:
-        """The events that have a value, those with equal values together, and a number for each value."""
-        valued = slice(None) if self.complete else np.flatnonzero(self.present)
-        order, ordered = _sorted((self.values[valued] * 2**53).astype(np.int64))
-        numbers = np.cumsum(np.append(False, ordered[1:] != ordered[:-1])[: len(order)], out=ordered)
-        return order if isinstance(valued, slice) else valued[order], numbers
+
+def _ties(places: Array) -> Array:
+    same = np.concatenate([[False], places[1:] == places[:-1], [False]])
+    return np.flatnonzero(same[1:] | same[:-1])
+
+
+def _positions(present: Array) -> Array:
+    positions = np.arange(len(present), dtype=float)
+    positions[~present] = np.nan
+    return positions
+
+
+def _by_value(values: Array, present: Array | None) -> tuple[Array, Array]:
+    """The events that have a value, those with equal values together, and a number for each value."""
+    valued = slice(None) if present is None else np.flatnonzero(present)
+    order, ordered = _sorted((values[valued] * 2**53).astype(np.int64))
+    numbers = np.cumsum(np.append(False, ordered[1:] != ordered[:-1])[: len(order)], out=ordered)
+    return order if isinstance(valued, slice) else valued[order], numbers
 
 
 def _answer(statistic: Statistic, runs: _Runs, values: _Values | None) -> Array:
