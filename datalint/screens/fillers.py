@@ -1,7 +1,7 @@
 """Values that stand out as if they had been put into gaps, and which statistic of the other values they are."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +56,7 @@ def is_central(numbers: Numbers, value: float) -> bool:
     return near_mean or abs(numbers.share_below(value) - numbers.share_above(value)) <= slack + copies.mean() / 2
 
 
-def are_central(numbers: Numbers, codes: Codes, odd: Flags, fitted: Iterable[Flags]) -> bool:
+def are_central(numbers: Numbers, codes: Codes, odd: Flags, fitted: Sequence[Flags]) -> bool:
     """Whether most copies of each group's commonest odd value may be its mean or median, on one set of fitted rows."""
     values, groups = numbers.values, np.unique(codes, return_inverse=True)[1]
     (owners, levels), counts = np.unique(np.stack([groups[odd], values[odd]]), axis=1, return_counts=True)

@@ -109,3 +109,10 @@ def test_a_planned_split_would_part_interpolated_rows(project, rng):
 def test_columns_that_are_normal_by_nature_are_not_standardised(project, rng):
     table = loans(rng).hstack(pl.DataFrame(rng.normal(size=(4_000, 200)).round(2)))
     assert check(project, table, "--select", RULE).findings == []
+
+
+@pytest.mark.parametrize("name", [name for name in STEPS if "_by_" in name])
+def test_fillers_by_group_are_found_in_a_table_that_outgrows_its_sample(project, rng, name):
+    table = prepared(rng, STEPS[name], leaky=True, rows=60_000)
+    (finding,) = check(project, table, "--select", RULE).findings
+    assert finding["columns"] == [STEPS[name].column]

@@ -160,12 +160,14 @@ class Columns:
 
     @cached_property
     def _previous(self) -> Array:
-        return np.maximum.accumulate(np.where(self._present, np.arange(len(self.values))[:, None], -1))
+        return np.maximum.accumulate(np.where(self._present, np.arange(len(self.values), dtype=np.int32)[:, None], -1))
 
     @cached_property
     def _next(self) -> Array:
         rows = len(self.values)
-        return np.minimum.accumulate(np.where(self._present, np.arange(rows)[:, None], rows)[::-1])[::-1]
+        return np.minimum.accumulate(np.where(self._present, np.arange(rows, dtype=np.int32)[:, None], rows)[::-1])[
+            ::-1
+        ]
 
     def _nearest(self, low: Array, high: Array, *, later: bool) -> Array:
         last = len(self.values) - 1

@@ -83,10 +83,11 @@ def candidates(sample: Sample) -> Iterator[Candidate]:
 
     @cache
     def probes(reach: Reach, count: int) -> tuple[Array, Array, Array]:
-        for rows in (sample.shuffled[: 2 * count], sample.shuffled):
+        for size, enough in ((2 * count, count / 2), (8 * count, count), (32 * count, count), (len(values), 0)):
+            rows = sample.shuffled[:size]
             low, high, judged, _ = panel.windows(reach, rows)
             chosen = np.flatnonzero(judged & (low < high))[:count]
-            if 2 * len(chosen) >= count:
+            if len(chosen) >= enough:
                 break
         return rows[chosen], low[chosen], high[chosen]
 

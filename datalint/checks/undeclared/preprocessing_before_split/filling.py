@@ -27,7 +27,7 @@ from datalint.screens.fillers import (
     oddities,
 )
 from datalint.screens.groupings import Grouping, equal_pairs
-from datalint.screens.precision import EXACT, Flags, Floats, Numbers, on_grid, step_of, tolerance
+from datalint.screens.precision import EXACT, Flags, Numbers, on_grid, step_of, tolerance
 
 MOST_VALUES = 2
 MOST_GROUPINGS = 3
@@ -54,8 +54,9 @@ class _Candidate(NamedTuple):
 
 def fillers(context: Context, names: Sequence[str]) -> Iterator[Seen]:
     data, split = context.data, fits(context.data)
+    fitted = [sampled(data).where(fit.member) for fit in (*split.forbidden, *split.allowed)]
     for name in names:
-        tried = (one for one in _candidates(data, split, name) if split.allowed or data.label in one.keys)
+        tried = (one for one in _candidates(data, name, fitted) if split.allowed or data.label in one.keys)
         if seen := next(filter(None, (_judged(context, split, one) for one in tried)), None):
             yield seen
 
@@ -67,8 +68,9 @@ def _off_grid(step: float) -> nw.Expr:
     return ((value - nearest).abs() > value.abs() * EXACT) & (nearest.cast(nw.Float32).cast(nw.Float64) != value)
 
 
-def _candidates(data: Dataset, split: Fits, name: str) -> Iterator[_Candidate]:
-    numbers = sampled(data).numbers[name]
+def _candidates(data: Dataset, name: str, fitted: Sequence[Flags]) -> Iterator[_Candidate]:
+    view = sampled(data)
+    numbers = view.numbers[name]
     levels, step = numbers.levels, numbers.usual_step
     finer, spike = oddities(numbers)
     odd = np.flatnonzero(finer | spike)
@@ -77,7 +79,7 @@ def _candidates(data: Dataset, split: Fits, name: str) -> Iterator[_Candidate]:
         lone = bool(finer[place] and finer.sum() == 1 and step == 1)
         peers = int(((finer if finer[place] else spike) & (3 * numbers.counts > copies)).sum())
         stands_out = (finer[place] and peers == 1) or is_dominant(numbers, place)
-        if not stands_out or (copies == 1 and not sampled(data).is_whole):
+        if not stands_out or (copies == 1 and not view.is_whole):
             continue
         if is_central(numbers, value) or (lone and abs(value - numbers.mean) < numbers.deviation / 2):
             yield _Candidate(name, (), nw.col(_VALUE) == value, peers, lone)
@@ -86,15 +88,9 @@ def _candidates(data: Dataset, split: Fits, name: str) -> Iterator[_Candidate]:
     if spike.any() and len(odd) > 1:
         test = nw.col(_VALUE).is_in(levels[spike].tolist()) | _off_grid(step) if step else None
         for keys in _groupings(data, name, numbers, finer | spike):
-            if _may_be_statistics(data, split, numbers, keys, levels[odd]):
+            # A few spikes arise by chance, and some key then seems to fix them. They are not worth a pass.
+            if view.is_whole or are_central(numbers, view.keys.of(keys), np.isin(numbers.values, levels[odd]), fitted):
                 yield _Candidate(name, keys, test, 2)
-
-
-def _may_be_statistics(data: Dataset, split: Fits, numbers: Numbers, keys: Grouping, odd: Floats) -> bool:
-    """A few spikes arise by chance, and some key then seems to fix them. It spares those a pass over all rows."""
-    view = sampled(data)
-    fitted = (view.where(fit.member) for fit in (*split.forbidden, *split.allowed))
-    return view.is_whole or are_central(numbers, view.keys.of(keys), np.isin(numbers.values, odd), fitted)
 
 
 def _groupings(data: Dataset, name: str, numbers: Numbers, odd: Flags) -> list[Grouping]:
@@ -117,11 +113,16 @@ def _groupings(data: Dataset, name: str, numbers: Numbers, odd: Flags) -> list[G
     return [one for one in best[:MOST_GROUPINGS] if agreement(one, known) < LEAST_AGREEMENT]
 
 
-def _grouped(data: Dataset, candidate: _Candidate) -> Frame:
-    frame = data.frame.with_columns(finite(data, candidate.name).alias(_VALUE)).drop_nulls(_VALUE)
-    if not candidate.keys:
-        return frame.with_columns(nw.lit(0.0).alias(_GROUP))
-    return data.adapter.with_draw(frame, _GROUP, data.fields(candidate.keys))
+def _grouped(data: Dataset, split: Fits, candidate: _Candidate) -> Frame:
+    """The rows that have a value: their group, whether they are scored, and whether they are in each fit."""
+    frame, keys = data.frame, candidate.keys
+    if keys:
+        frame = data.adapter.with_draw(frame, _GROUP, data.fields(keys))
+    else:
+        frame = frame.with_columns(nw.lit(0.0).alias(_GROUP))
+    members = {f"in{f}": fit.member for f, fit in enumerate((*split.forbidden, *split.allowed))}
+    value = finite(data, candidate.name).alias(_VALUE)
+    return frame.select(ROW, _GROUP, value, scored=split.scored.member, **members).drop_nulls(_VALUE)
 
 
 def _commonest(data: Dataset, frame: Frame, odd: nw.Expr | None) -> Frame | None:
@@ -135,14 +136,14 @@ def _commonest(data: Dataset, frame: Frame, odd: nw.Expr | None) -> Frame | None
     return data.adapter.keep(counted.group_by(_GROUP).agg(nw.col(_FILLER).max(), gaps=copies.max(), odds=copies.sum()))
 
 
-def _with_rests(data: Dataset, frame: Frame, groups: pl.DataFrame, grid: float, split: Fits) -> pl.DataFrame:
-    """Adds the parts of a `Rest` for each fit. They are all running totals, so no rows are held."""
+def _with_rests(data: Dataset, frame: Frame, groups: pl.DataFrame, grid: float, count: int) -> pl.DataFrame:
+    """Adds the parts of a `Rest` for each of `count` fits. They are all running totals, so no rows are held."""
     filler, value = groups[_FILLER].to_numpy(), nw.col(_VALUE)
     lookup = groups.select(_GROUP, _FILLER, rounding=tolerance(filler, step_of(filler)))
     distance, rounding = value - nw.col(_FILLER), nw.col("rounding")
-    counts, means, highest, lowest = {"scored": _IS_GAP & split.scored.member, "fractions": _off_grid(1)}, {}, {}, {}
-    for f, fit in enumerate((*split.forbidden, *split.allowed)):
-        rest = fit.member & ~_IS_GAP
+    counts, means, highest, lowest = {"scored": _IS_GAP & nw.col("scored"), "fractions": _off_grid(1)}, {}, {}, {}
+    for f in range(count):
+        rest = nw.col(f"in{f}") & ~_IS_GAP
         below, above = rest & (distance < 0), rest & (distance > 0)
         counts |= {f"below{f}": below, f"far_below{f}": rest & (-distance > rounding)}
         counts |= {f"above{f}": above, f"far_above{f}": rest & (distance > rounding)}
@@ -163,14 +164,14 @@ def _rest(groups: pl.DataFrame, f: int) -> Rest:
 def _judged(context: Context, split: Fits, candidate: _Candidate) -> Seen | None:
     data, name, keys = at_hand(context.data), candidate.name, candidate.keys
     numbers, every = sampled(context.data).numbers[name], (*split.forbidden, *split.allowed)
-    frame = _grouped(data, candidate)
+    frame = _grouped(data, split, candidate)
     if (commonest := _commonest(data, frame, candidate.odd)) is None:
         return None
     groups = data.collect(commonest.top_k(MOST_GROUPS, by=_GROUP)).sort(_GROUP)
     filler, gaps = groups[_FILLER].to_numpy(), groups["gaps"].cast(pl.Int64).to_numpy()
     if gaps.sum() < groups["odds"].sum() / 2 or not len(gaps):
         return None
-    groups = _with_rests(data, frame, groups, numbers.usual_step, split)
+    groups = _with_rests(data, frame, groups, numbers.usual_step, len(every))
     step, rests = step_of(filler), [_rest(groups, f) for f in range(len(every))]
     hits = {
         (statistic, f): test(filler, rest, step, numbers.usual_step)
