@@ -45,7 +45,8 @@ def table_wanted(spec: Spec) -> Wanted:
     keys = {key for entity in model.entities for key in entity.keys}
     keys.update(model.split.by if model.split else (), *(aggregate.by for aggregate in aggregates))
     names = {*spec.structural, *(name for name in spec.columns.names if not is_pattern(name))}
-    return _wanted(spec, names, keys, {stamp.column for stamp in stamps if isinstance(stamp, Stamp)})
+    wanted = _wanted(spec, names, keys, {stamp.column for stamp in stamps if isinstance(stamp, Stamp)})
+    return wanted._replace(patterns=frozenset(filter(is_pattern, spec.columns.names)))
 
 
 def source_wanted(spec: Spec, name: str) -> Wanted:

@@ -50,6 +50,7 @@ class Wanted(NamedTuple):
     """Must come out as dates or datetimes."""
     numbers: frozenset[str] = frozenset()
     """Must come out as numbers."""
+    patterns: frozenset[str] = frozenset()
     every_column: bool = False
     """Whether all columns will be read anyway, as they are for the screens."""
 

@@ -174,3 +174,10 @@ def test_text_too_large_for_memory_goes_through_a_file_that_is_removed(project, 
     gc.collect()
     assert scratch.stat().st_mtime_ns > made
     assert not list(scratch.iterdir())
+
+
+def test_a_header_in_capitals_is_read_as_the_spec_spells_it(project):
+    spec = "version: 1\ndata: a.csv\nlabel: y\ncolumns: {'*': {available_at: 0d}, '%s': {available_at: after}}"
+    project.write("a.csv", "AGE,POST_SUM,Y\n31,2.5,0\n47,1.5,1\n")
+    assert project.check(spec % "post_*").brief == [("error", "post-outcome-feature", ["post_sum"], None)]
+    assert ("error", "missing-column", ["y"], None) in project.check(spec % "POST_*").brief

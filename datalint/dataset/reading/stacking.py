@@ -47,7 +47,7 @@ def _table(origins: Sequence[Origin], wanted: Wanted, scratch: Scratch) -> Table
         for _, alike in groupby(parts.items(), key=lambda pair: _layout(pair[1])):
             members = dict(alike)
             first = next(iter(members.values()))
-            names = _names(first)
+            names = _in_the_case_of(wanted, _names(first)) if first.is_cells else _names(first)
             unnamed.update(name for name, given in zip(names, first.names, strict=False) if given is None)
             own = {fields.setdefault(name, f"c{len(fields)}"): name for name in names}
             blocks[Block(origin, members, own, wanted, scratch)] = index
@@ -93,6 +93,17 @@ def _names(part: Part) -> list[str]:
     for place, name in enumerate(part.names, 1):
         names.append(name if name is not None else f"(column {place})" if "" in names else "")
     return names + [name for name, _ in part.partitions]
+
+
+def _in_the_case_of(wanted: Wanted, names: list[str]) -> list[str]:
+    """A header that an export wrote in capitals, or in small letters, as a spec in the other case throughout has it."""
+    for case in (str.lower, str.upper):
+        recased = list(map(case, names))
+        finds_more = len(wanted.names.intersection(recased)) > len(wanted.names.intersection(names))
+        fits_spec = all(case(name) == name for name in (*wanted.names, *wanted.patterns))
+        if finds_more and fits_spec and len(set(recased)) == len(names):
+            return recased
+    return names
 
 
 def _typed(blocks: Sequence[Block], size: float) -> dict[Block, pl.LazyFrame]:
