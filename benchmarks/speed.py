@@ -156,10 +156,10 @@ def row(title: str, usage: Usage, floor: Usage, target: float | None) -> str:
 
 
 def timed(work: Work, cache: Path, repeats: int) -> str:
-    """The work and its floor take turns, and the median run of each counts."""
+    """The work and its floor take turns, and the fastest run of each counts."""
     here, there = table(work.table, cache), table(work.floor_table or work.table, cache)
     pairs = [(run(work.command, here, [work.status]), run(work.floor, there, [0])) for _ in range(repeats)]
-    usage, floor = (sorted(runs)[repeats // 2] for runs in zip(*pairs, strict=True))
+    usage, floor = (min(runs) for runs in zip(*pairs, strict=True))
     return row(work.title, usage, floor, work.target)
 
 
@@ -167,7 +167,7 @@ def peer_rows(cache: Path) -> Iterator[str]:
     folder = table("1M", cache)
     for name in peers.PEERS:
         command = peers.command_of(name, cache / "peers")
-        floor = sorted(run(READ, folder, [0]) for _ in range(3))[1]
+        floor = min(run(READ, folder, [0]) for _ in range(5))
         yield row(f"{peers.PEERS[name][0][0].replace('==', ' ')}, 1M rows", run(command, folder, [0, 1]), floor, None)
 
 
@@ -189,7 +189,7 @@ def main() -> None:
     parser.add_argument(
         "--cache", type=Path, default=Path(__file__).parent / ".cache", help="for tables and peers (8 GB)"
     )
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=7)
     args = parser.parse_args()
     cache = args.cache.resolve()
     # An installed copy is compiled; a checkout may not be.

@@ -20,11 +20,11 @@ from datalint.spec.resolved import Spec
 from datalint.spec.splits import is_trained_on, set_title
 
 
-def open_dataset(spec: Spec, request: Request) -> Dataset:
+def open_dataset(spec: Spec, request: Request, *, many_passes: bool = False) -> Dataset:
     """Read the data, and refuse it where a clean result would mean nothing."""
     origins = table_origins(spec, request)
     adapter = adapter_for(request.engine, [origin.frame for origin in origins if origin.frame is not None])
-    table = adapter.read(origins, table_wanted(spec)._replace(every_column=request.screens))
+    table = adapter.read(origins, table_wanted(spec)._replace(many_passes=many_passes))
     frame, times = with_times(spec, table, adapter)
     frame, drafts = _drafted(spec, request, table, adapter, frame, times)
 

@@ -51,8 +51,8 @@ class Wanted(NamedTuple):
     numbers: frozenset[str] = frozenset()
     """Must come out as numbers."""
     patterns: frozenset[str] = frozenset()
-    every_column: bool = False
-    """Whether all columns will be read anyway, as they are for the screens."""
+    many_passes: bool = False
+    """Whether all columns will be read, and some of them often, as they are for the screens."""
 
 
 @dataclass(frozen=True)

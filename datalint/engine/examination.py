@@ -48,8 +48,8 @@ class Examination:
         if request.read_data and (request.data is not None or spec.tables):
             from datalint.dataset.opening import open_dataset
 
-            screens = request.screens and not all(map(self.resolver.why_off, _rules_in("undeclared")))
-            self.dataset = open_dataset(spec, request._replace(screens=screens))
+            screens = [rule for rule in _rules_in("undeclared") if request.screens and not self.resolver.why_off(rule)]
+            self.dataset = open_dataset(spec, request, many_passes=len(screens) > 1)
         self.features = self.dataset.features if self.dataset else tuple(request.features or spec.features())
 
     def context(self, rule: Rule, *, screen: bool = False, measured: dict[Hashable, Any] | None = None) -> Context:

@@ -62,7 +62,7 @@ def _table(origins: Sequence[Origin], wanted: Wanted, scratch: Scratch) -> Table
         types = {field: _stand_in(name, types, fields, wanted) for name, field in fields.items()}
         frame = pl.concat(_matched(frames[b], schemas[b], types, b, index) for b, index in blocks.items())
         is_parsed = all(block.first.is_cells for block in blocks) and size <= MOST_BYTES_IN_MEMORY
-        most = MOST_CELLS_HELD if wanted.every_column else MOST_CELLS_COLLECTED
+        most = MOST_CELLS_HELD if wanted.many_passes else MOST_CELLS_COLLECTED
         if is_parsed or sum(block.height for block in blocks) * len(fields) <= most:
             frame = frame.collect().lazy()
     absent = tuple(

@@ -90,18 +90,26 @@ class Panel:
         distinct, offset, places = self._axis
         return np.asarray(np.searchsorted(places, offset + np.searchsorted(distinct, instants, side="right")))
 
+    @cached_property
+    def _edges(self) -> dict[int, Array]:
+        return {}
+
+    def _edge(self, by: int) -> Array:
+        """For every row, the first of its stretch that is at least this much later. Searches in order are quick."""
+        if by not in self._edges:
+            distinct, offset, places = self._axis
+            self._edges[by] = np.searchsorted(
+                places, offset + np.searchsorted(distinct, distinct + by)[places - offset]
+            )
+        return self._edges[by]
+
     def windows(self, reach: Reach, rows: Array) -> Windows:
         """Of these rows."""
         first, last, timed = reach
         start, stop = self.start[rows], self.stop[rows]
         if timed:
-            distinct, offset, places = self._axis
-            low, high = (
-                edge
-                if by is None
-                else np.searchsorted(places, offset[rows] + np.searchsorted(distinct, self.times[rows] + by + past))
-                for edge, by, past in ((start, first, 0), (stop, last, 1))
-            )
+            low = start if first is None else self._edge(first)[rows]
+            high = stop if last is None else self._edge(last + 1)[rows]
             whole = (self.opens[rows] | (low > start)) & (self.closes[rows] | (high < stop))
             return Windows(low, high, whole, shortened=True)
         low, high = start if first is None else rows + first, stop if last is None else rows + last + 1
