@@ -187,7 +187,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="run the rows whose title holds one of these, or `peers` or `cap`")
     parser.add_argument(
-        "--cache", type=Path, default=Path(__file__).parent / ".cache", help="for tables and peers (8 GB)"
+        "--cache", type=Path, default=Path(__file__).parent / ".cache", help="for tables and peers (5 GB)"
     )
     parser.add_argument("--repeats", type=int, default=7)
     args = parser.parse_args()

@@ -163,3 +163,11 @@ def test_given_predictions_need_no_scikit_learn(project):
         "assert not {'sklearn', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(("label", "scores"), [("^y$", "^p$"), ("*", "p"), ("y", "*")])
+def test_names_that_look_like_patterns(project, label, scores):
+    project.write("data.parquet", pl.DataFrame({label: TRUTH, scores: SCORES}))
+    project.write("datalint.yaml", {"version": 1, "data": "data.parquet", "label": label})
+    result = project.run("errors", "datalint.yaml", f"--predictions={scores}", "--format", "json")
+    assert result.json["confusion"]["matrix"] == [[2, 1], [0, 2]]

@@ -119,9 +119,10 @@ def gather(
     seen = data.collect(frame.filter(chosen.open).select(label))[label] if chosen.folds else rows[label]
     if asked.has_predictions:
         columns, source = _given(spec, data, chosen, asked, rows)
+        columns = [_titled(column, column.name) for column in columns]
         scored = np.logical_and.reduce([column.is_not_null().to_numpy() for column in columns])
         _refuse_doubtful(data, chosen, asked, source, any_scored=bool(scored.any()))
-        labels, columns = rows[label].filter(scored).alias(spec.label), [column.filter(scored) for column in columns]
+        labels, columns = _titled(rows[label].filter(scored), spec.label), [column.filter(scored) for column in columns]
         outcomes = read_outcomes(labels, seen, columns, asked.threshold, asked.positive)
     else:
         from datalint.modelling.errors.fitting import Learner, fitted
@@ -162,3 +163,8 @@ def _needs(chosen: Chosen) -> str:
         f"predictions there are out of fold, leave them out to have a model fitted out of fold, "
         f"or pass `--set {chosen.closed}` to open it"
     )
+
+
+def _titled(column: pl.Series, name: str) -> pl.Series:
+    """Named for messages. Polars takes `*` and `^a$` for patterns, even in a Series, so those are put in quotes."""
+    return column.alias(f'"{name}"' if name == "*" or (name.startswith("^") and name.endswith("$")) else name)
