@@ -10,6 +10,8 @@ Severity = Literal["error", "warning", "info"]
 Evidence = Literal["spec", "data", "model"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 REPORT_VERSION = 1
+LEAST_ROWS_TO_SHOW = 30
+"""A level that fewer rows share might identify someone, so output leaves it out."""
 
 
 class Span(NamedTuple):

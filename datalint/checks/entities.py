@@ -32,8 +32,4 @@ def repeating(data: Dataset, keys: Sequence[str], across: Sequence[str] = ()) ->
     fields = data.fields(keys)
     rows = _keyed(data, keys).select(*dict.fromkeys((*fields, *across)))
     sizes = (rows.unique() if across else rows).group_by(fields).agg(nw.len().alias("size"))
-    return size_of(data, sizes.filter(nw.col("size") > 1))
-
-
-def size_of(data: Dataset, frame: Frame) -> int:
-    return int(data.measure({"rows": nw.len()}, frame)["rows"])
+    return data.size_of(sizes.filter(nw.col("size") > 1))

@@ -16,11 +16,9 @@ from datalint.dataset.labels import label_kind
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sampling import MOST_CLASSES, WEIGHT, samples
 from datalint.dataset.sides import HELD_OUT, TRAIN
+from datalint.findings import LEAST_ROWS_TO_SHOW
 from datalint.screens.coded import Coded, Ints, Mask, can_code
 from datalint.screens.regions import MODE_SHARE, shown
-
-LEAST_ROWS_TO_SHOW = 30
-"""A value that this many rows share is a level, and no one's private cell."""
 
 
 class Classes(NamedTuple):

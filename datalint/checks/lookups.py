@@ -138,14 +138,14 @@ def recall(data: Dataset, sample: Labelled, name: str) -> Recall:
         asked = held_out.join(taught, on=field)
         miss, blind_miss = (truth - nw.col("guess")).abs().mean(), (truth - centre).abs().mean()
     else:
-        asked, trained = held_out, data.measure({0: nw.len()}, train)[0]
+        asked, trained = held_out, data.size_of(train)
         for by, size in (([field], "same_value"), ([field, label], "same_both"), ([label], "same_label")):
             sizes = train.group_by(by).agg(nw.len().alias(size))
             asked = asked.join(sizes, on=by, how="inner" if by == [field] else "left")
         miss = 1 - (nw.col("same_both").fill_null(0) / nw.col("same_value")).mean()
         blind_miss = 1 - nw.col("same_label").fill_null(0).mean() / max(trained, 1)
     found = data.measure(dict(enumerate((nw.len(), nw.col(field).n_unique(), miss, blind_miss))), asked)
-    total = data.measure({0: nw.len()}, labelled_rows(data).filter(nw.col(HELD_OUT)))[0]
+    total = data.size_of(labelled_rows(data).filter(nw.col(HELD_OUT)))
     return Recall(found[0], total, found[1], found[2] or 0.0, found[3] or 0.0, numeric)
 
 

@@ -50,7 +50,7 @@ def odds_of_twins(
     """
     budget = min(MOST_SAMPLED_ROWS, MOST_SAMPLED_CELLS // len(fields))
     near = data.frame if data.rows <= budget else near
-    share = min(budget / data.measure({0: nw.len()}, near)[0], 1)
+    share = min(budget / data.size_of(near), 1)
     drawn = data.collect(data.adapter.with_draw(near, "draw", [ROW]).filter(nw.col("draw") < share))
     general = nw.from_native(samples(data).rows).filter(pairings[0].earlier).to_native().select(fields)
     is_blank = pl.all_horizontal(_is_default(general[field]) for field in fields)

@@ -86,12 +86,15 @@ class Dataset:
     def measure(self, aggregates: Mapping[K, nw.Expr], frame: Frame | None = None) -> dict[K, Any]:
         return measure(self.adapter, self.frame if frame is None else frame, aggregates)
 
+    def size_of(self, frame: Frame) -> int:
+        return int(self.measure({0: nw.len()}, frame)[0])
+
     def tally(self, test: nw.Expr, frame: Frame | None = None, show: Sequence[str] = ()) -> Tally:
         """Count the rows on which `test` is true, and name the first few."""
         marked = (self.frame if frame is None else frame).with_columns(test.alias("hit"))
         hits = self.adapter.keep(marked.filter(nw.col("hit")).select(ROW))
         first = self.collect(hits.top_k(MOST_EXAMPLES, by=ROW, reverse=True))[ROW].sort().to_list()
-        rows = len(first) if len(first) < MOST_EXAMPLES else self.measure({0: nw.len()}, hits)[0]
+        rows = len(first) if len(first) < MOST_EXAMPLES else self.size_of(hits)
         return Tally(rows, self.examples(first, show))
 
     def examples(self, rows: Sequence[int], show: Sequence[str] = ()) -> tuple[Example, ...]:

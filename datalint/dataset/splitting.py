@@ -14,15 +14,13 @@ from datalint.dataset.clock import Clock
 from datalint.dataset.sides import Draft, either
 from datalint.dataset.table import ORIGIN, ROW, Frame, Table
 from datalint.dataset.times import T0
-from datalint.findings import CannotCheck, Problem
+from datalint.findings import LEAST_ROWS_TO_SHOW, CannotCheck, Problem
 from datalint.spec.resolved import Spec
 from datalint.spec.splits import USUAL_NAMES, DeclaredSet, Split, in_order, usual_name
 from datalint.spec.values import TRUTHS
 
 Folds = list[list[Draft]]
 MOST_FOLDS = 500
-SHOWN_FROM_ROWS = 30
-"""A level that fewer rows share might identify someone, so messages leave it out."""
 
 
 def spells(cell: str | None, value: object) -> bool:
@@ -65,7 +63,7 @@ class _Levels:
     def may_show(self, value: object) -> bool:
         """Entity keys and rare levels might identify someone. A small number does not."""
         is_small = isinstance(value, int) and abs(value) <= len(self.rows)
-        return not self.is_key and (is_small or self.rows[value] >= SHOWN_FROM_ROWS)
+        return not self.is_key and (is_small or self.rows[value] >= LEAST_ROWS_TO_SHOW)
 
     def among(self, values: Iterable[object]) -> nw.Expr:
         return either([nw.lit(False), *(self.column.is_null() if v is None else self.column == v for v in values)])

@@ -104,7 +104,7 @@ def draw_sample(
         raise CannotCheck(f"the label `{data.label}` holds nested values; a model needs classes or numbers")
     usable = nw.col(label).is_finite() if data.table.dtype(data.label).is_float() else ~nw.col(label).is_null()
     frame = data.frame.filter(usable)
-    labelled = data.measure({0: nw.len()}, frame)[0]
+    labelled = data.size_of(frame)
     if labelled < FEWEST_LABELS:
         raise CannotCheck(
             f"only {prose.counted(labelled, 'row has', 'rows have')} a label; a model needs {FEWEST_LABELS} or more"

@@ -63,7 +63,7 @@ def _made(context: Context, declared: _Declared) -> Outcomes:
         return
     seen = at_any(faulty, lambda b: b.held_out.member & nw.col(f"has_{b.earlier.field}"))
     rows, examples = data.tally(seen, data.frame.join(crossing, on=data.fields(keys)), show=keys)
-    number = prose.counted(entities.size_of(data, crossing), "entity", "entities")
+    number = prose.counted(data.size_of(crossing), "entity", "entities")
     yield _finding(
         context,
         declared,

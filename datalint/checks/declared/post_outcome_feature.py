@@ -8,6 +8,7 @@ from datalint import prose
 from datalint.checks import stamps
 from datalint.checks.causes import cause_finding, cause_mark
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.splits import untimed_rows
 from datalint.findings import Finding
 from datalint.spec.availability import Cause
 from datalint.spec.durations import Duration
@@ -39,8 +40,8 @@ def check(context: Context) -> Outcomes:
             yield context.skip(reason, features)
         elif (context.measured[cause] or 0) > 0:
             yield _stamped_late(context, cause, features)
-    if context.dataset and context.data.untimed and context.measured:
-        yield context.skip(f"{prose.counted(context.data.untimed, 'row')} with no prediction point")
+    if context.measured:
+        yield from untimed_rows(context)
 
 
 def _late(context: Context, cause: Cause, features: tuple[str, ...]) -> Finding:

@@ -151,7 +151,7 @@ def _kept_apart(context: Context) -> tuple[str, ...]:
     data, split = context.data, context.spec.model.split
     groups = [split.by] if split and split.by and all(name in data.table for name in split.by) else []
     for keys in dict.fromkeys((*data.keys, *groups)):
-        if not entities.size_of(data, entities.on_both_sides(data, keys)) and entities.repeating(data, keys):
+        if not data.size_of(entities.on_both_sides(data, keys)) and entities.repeating(data, keys):
             return keys
     return ()
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import narwhals as nw
-
 from datalint.dataset.rows import Dataset, count
 from datalint.dataset.windows import agreement
 from datalint.dataset.windows.explanation import Difference, Suspect, explain
@@ -44,7 +42,7 @@ def recompute(data: Dataset, timeline: Timeline, causes: Sequence[Cause]) -> dic
 def _verdicts(feed: Feed) -> Iterator[tuple[str, Verdict]]:
     data = feed.data
     declared = swept(feed, feed.rows, [(target, target.span) for target in feed.targets])
-    compared = data.measure({0: nw.len()}, declared.frame)[0]
+    compared = data.size_of(declared.frame)
     if not compared:
         yield from ((t.name, Verdict(doubt="no row has both a key and a prediction point")) for t in feed.targets)
         return

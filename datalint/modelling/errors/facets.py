@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from datalint.dataset.splitting import SHOWN_FROM_ROWS
+from datalint.findings import LEAST_ROWS_TO_SHOW
 from datalint.modelling.target import Array
 
 NULL, RARE, FIRST = 0, 1, 2
@@ -157,7 +157,7 @@ def number_words(value: float) -> str:
 
 
 def _levels(name: str, column: pl.Series) -> Facet:
-    sizes = column.alias("level").drop_nulls().value_counts().filter(pl.col("count") >= SHOWN_FROM_ROWS)
+    sizes = column.alias("level").drop_nulls().value_counts().filter(pl.col("count") >= LEAST_ROWS_TO_SHOW)
     levels = sizes.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS).sort()
     places = pl.Series(range(FIRST, FIRST + len(levels)), dtype=pl.UInt8)
     known = column.replace_strict(levels, places, default=RARE, return_dtype=pl.UInt8).to_numpy()
@@ -167,8 +167,8 @@ def _levels(name: str, column: pl.Series) -> Facet:
 def _buckets(name: str, numbers: Array) -> Facet:
     some = glimpse(numbers)
     edges: list[float] = []
-    if len(some) >= 2 * SHOWN_FROM_ROWS:
-        pieces = min(BUCKETS, len(some) // SHOWN_FROM_ROWS)
+    if len(some) >= 2 * LEAST_ROWS_TO_SHOW:
+        pieces = min(BUCKETS, len(some) // LEAST_ROWS_TO_SHOW)
         cuts = np.unique(np.quantile(some, np.arange(1, pieces) / pieces, method="higher"))
         # Where most rows share the least value, such as zero, they get a bucket to themselves.
         above = some[some > some.min()]

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from datalint.dataset.splitting import SHOWN_FROM_ROWS
+from datalint.findings import LEAST_ROWS_TO_SHOW
 from datalint.modelling.errors.cases import Cases
 from datalint.modelling.errors.facets import FIRST, Facet, evenly, number_words, numbers_of, rough
 from datalint.modelling.errors.shapes import Axis, Shape, shape_along
@@ -182,13 +182,13 @@ def _amount(value: float) -> str:
 
 
 def _band(cases: Cases, column: str | None, axis: Axis, residuals: Array) -> Band | None:
-    pieces = min(BUCKETS, len(axis.x) // SHOWN_FROM_ROWS)
+    pieces = min(BUCKETS, len(axis.x) // LEAST_ROWS_TO_SHOW)
     if pieces < 2 or not axis.is_ordered:
         return None
     cuts = np.unique(np.searchsorted(axis.x, axis.x[np.arange(1, pieces) * len(axis.x) // pieces]))
     buckets = tuple(
         (float(x.mean()), *np.quantile(residuals[places], [0.5, 0.1, 0.9]).tolist())
         for x, places in zip(np.split(axis.x, cuts), np.split(axis.places, cuts), strict=True)
-        if len(x) >= SHOWN_FROM_ROWS
+        if len(x) >= LEAST_ROWS_TO_SHOW
     )
     return Band(column, _holds_dates(cases, column), buckets) if len(buckets) > 1 else None

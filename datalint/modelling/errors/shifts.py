@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from datalint.dataset.splitting import SHOWN_FROM_ROWS
+from datalint.findings import LEAST_ROWS_TO_SHOW
 from datalint.modelling.errors.cases import Cases
 from datalint.modelling.errors.facets import evenly, number_words, numbers_of, rough
 from datalint.modelling.errors.shapes import best_cut
@@ -104,12 +104,12 @@ def _signals(column: pl.Series) -> Iterator[tuple[Change, Array]]:
 
 def _sudden_change(time: Array, values: Array, least: float, tried: int) -> int:
     """The place of the first value after it, or 0."""
-    if len(values) < 2 * SHOWN_FROM_ROWS or not (at := best_cut(time, values, least=SHOWN_FROM_ROWS // 2)):
+    if len(values) < 2 * LEAST_ROWS_TO_SHOW or not (at := best_cut(time, values, least=LEAST_ROWS_TO_SHOW // 2)):
         return 0
     before, after = values[:at], values[at:]
     change = after.mean() - before.mean()
     error = values.std() * math.sqrt(1 / len(before) + 1 / len(after))
     if abs(change) < max(least, standard_errors_needed(tried) * error):
         return 0
-    reach = max(int(NEARBY * min(len(before), len(after))), SHOWN_FROM_ROWS // 2)
+    reach = max(int(NEARBY * min(len(before), len(after))), LEAST_ROWS_TO_SHOW // 2)
     return at if (after[:reach].mean() - before[-reach:].mean()) / change >= ABRUPT else 0

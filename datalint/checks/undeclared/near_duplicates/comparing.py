@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from datalint.checks.sampled import finite, sampled
+from datalint.checks.twins import comparable_features
 from datalint.dataset.adapter import Adapter
 from datalint.dataset.polars_adapter import PolarsAdapter
 from datalint.dataset.row_ids import possible_row_ids
@@ -24,8 +25,8 @@ def is_amount(data: Dataset, name: str) -> bool:
 
 def compared(data: Dataset, features: Sequence[str]) -> list[str]:
     """Features that vary and name no row. Numbers come first, since text is slow to fold; then the finest."""
-    view, absent = sampled(data), frozenset().union(*data.table.absent)
-    names = [n for n in features if n not in absent and n != data.label and not data.table.dtype(n).is_nested()]
+    view, comparable = sampled(data), set(comparable_features(data))
+    names = [n for n in features if n in comparable and not data.table.dtype(n).is_nested()]
     levels = {n: len(view.numbers[n].levels) if n in view.numbers else view.column(n).n_unique() for n in names}
     ids = {
         name

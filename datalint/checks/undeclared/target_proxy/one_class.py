@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from datalint.checks.class_counts import class_counts
-from datalint.checks.labelled import LEAST_ROWS_TO_SHOW, Classes, log_significance, of_them, percent
+from datalint.checks.labelled import Classes, log_significance, of_them, percent
 from datalint.checks.undeclared.target_proxy import lags
 from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
-from datalint.findings import Finding
+from datalint.findings import LEAST_ROWS_TO_SHOW, Finding
 from datalint.screens import purity
 from datalint.screens.agreements import agreements
 from datalint.screens.chance import log_binomial_tail, poisson_tail
