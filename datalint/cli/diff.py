@@ -6,7 +6,7 @@ from pathlib import Path
 from datalint.cli import output
 from datalint.findings import CannotCheck
 from datalint.review import diff
-from datalint.review.history import load_at
+from datalint.review.diff.history import load_at
 from datalint.spec.loading import load
 
 

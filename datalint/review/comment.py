@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from datalint import prose
 from datalint.pages.parts import SYMBOLS
-from datalint.review import markdown
-from datalint.review.markdown import text
+from datalint.reporters import markdown
+from datalint.reporters.markdown import text
 from datalint.review.meeting import NO_OWNER, TONES, Meeting
-from datalint.review.questions import Question
-from datalint.review.sentences import ALWAYS_ASKED, account, capitalised
+from datalint.review.meeting.questions import Question
+from datalint.review.meeting.sentences import ALWAYS_ASKED, account, capitalised
 
 
 def render(meeting: Meeting) -> str:

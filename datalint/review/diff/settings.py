@@ -8,7 +8,7 @@ from pathlib import Path
 from datalint import prose
 from datalint.checks.splits import is_after
 from datalint.credentials import without_credentials
-from datalint.review.changes import Change, Direction, looser_if, stated, waited
+from datalint.review.diff.changes import Change, Direction, looser_if, stated, waited
 from datalint.spec.data import Data
 from datalint.spec.durations import ZERO
 from datalint.spec.meanings import evened, signed

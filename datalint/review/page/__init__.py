@@ -7,12 +7,12 @@ from datalint import prose
 from datalint.pages import parts, shell
 from datalint.pages.markup import Content, Html, sentence, tag
 from datalint.reporters import wording
-from datalint.review import forms
 from datalint.review.meeting import NO_OWNER, TONES, Agenda, Meeting
-from datalint.review.questions import Question
-from datalint.review.sentences import ALWAYS_ASKED, account, capitalised
-from datalint.review.split_picture import split_picture
-from datalint.review.timeline_picture import timeline_picture
+from datalint.review.meeting.questions import Question
+from datalint.review.meeting.sentences import ALWAYS_ASKED, account, capitalised
+from datalint.review.page import forms
+from datalint.review.page.split_picture import split_picture
+from datalint.review.page.timeline_picture import timeline_picture
 
 MOST_OPEN_CHIPS = 40
 """A longer list of a pattern's columns starts folded."""

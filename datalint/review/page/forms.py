@@ -6,10 +6,10 @@ from hashlib import sha256
 
 from datalint.pages.markup import Content, Html, tag
 from datalint.pages.parts import note
-from datalint.review.answers import answer_sheet
 from datalint.review.meeting import NO_OWNER, Meeting
-from datalint.review.questions import STATUSES
-from datalint.review.sentences import ALWAYS_ASKED
+from datalint.review.meeting.questions import STATUSES
+from datalint.review.meeting.sentences import ALWAYS_ASKED
+from datalint.review.page.answers import answer_sheet
 
 WHEN_ASKED = "When is it last written?"
 _WHEN = {

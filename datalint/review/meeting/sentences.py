@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from datalint import prose
-from datalint.review.questions import Question
+from datalint.review.meeting.questions import Question
 from datalint.spec.availability import Cause, Timeline
 from datalint.spec.durations import ZERO, Duration
 

@@ -9,15 +9,15 @@ from datalint.engine.examination import Examination
 from datalint.engine.linting import Progress
 from datalint.findings import Finding, Report
 from datalint.pages.parts import Tone
-from datalint.review.checklist import Item, Outcome, checklist
-from datalint.review.questions import Question, Status, questions_about
+from datalint.review.meeting.checklist import Item, Outcome, checklist
+from datalint.review.meeting.questions import Question, Status, questions_about
 from datalint.review.signing import require_owner
 from datalint.spec import signoffs
 from datalint.spec.meanings import UNKNOWN
 
 if TYPE_CHECKING:
     from datalint.modelling.result import ProbeReport
-    from datalint.review.audit import Figure
+    from datalint.review.meeting.audit import Figure
 
 TONES: Mapping[Status | Outcome, Tone] = {
     "late": "bad",
@@ -147,7 +147,7 @@ def prepare(examination: Examination, owner: str | None, *, probing: bool, progr
         probed = replace(probed, prices=tuple(price for price in probed.prices if price.fingerprint in theirs))
     figures = []
     if data:
-        from datalint.review.audit import audit
+        from datalint.review.meeting.audit import audit
 
         figures = audit(data, shown)
     return Meeting(

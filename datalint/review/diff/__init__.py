@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from datalint import prose
+from datalint.reporters import markdown
 from datalint.reporters.escaping import inert, json_text
-from datalint.review import markdown
-from datalint.review.changes import DIRECTIONS, Change
-from datalint.review.column_changes import column_changes
-from datalint.review.setting_changes import setting_changes
-from datalint.review.tolerance_changes import tolerance_changes
+from datalint.review.diff.changes import DIRECTIONS, Change
+from datalint.review.diff.columns import column_changes
+from datalint.review.diff.settings import setting_changes
+from datalint.review.diff.tolerances import tolerance_changes
 from datalint.spec.resolved import Spec
 
 FORMATS = ("text", "markdown", "json")

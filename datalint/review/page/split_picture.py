@@ -51,7 +51,7 @@ def split_picture(spec: Spec, data: "Dataset | None") -> Content:
 
 
 def _measured(data: "Dataset") -> Iterator[list[Stretch]]:
-    from datalint.review.audit import period_words
+    from datalint.review.meeting.audit import period_words
 
     for fold in data.folds:
         yield [

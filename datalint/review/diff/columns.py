@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from datalint import prose
-from datalint.review.changes import Change, Direction, looser_if
+from datalint.review.diff.changes import Change, Direction, looser_if
 from datalint.spec import meanings
 from datalint.spec.availability import Timeline
 from datalint.spec.columns import is_pattern

@@ -8,7 +8,7 @@ import yaml
 
 from datalint.document import Document
 from datalint.review.meeting import Meeting
-from datalint.review.questions import Question, dates_columns
+from datalint.review.meeting.questions import Question, dates_columns
 from datalint.spec.columns import is_pattern
 from datalint.spec.resolved import Spec
 from datalint.spec.spelling import one_line

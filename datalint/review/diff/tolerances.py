@@ -5,7 +5,7 @@ from datetime import date
 from math import inf
 
 from datalint import prose, rulebook
-from datalint.review.changes import Change, Direction, looser_if, stated
+from datalint.review.diff.changes import Change, Direction, looser_if, stated
 from datalint.spec.columns import matches
 from datalint.spec.models import RuleSetting, Waiver
 from datalint.spec.resolved import Spec
