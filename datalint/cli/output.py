@@ -30,7 +30,9 @@ __all__ = [
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
+    """`args.render(report, format, colour)` spells the report. A command may put its own in that place."""
     add_output_options(parser, reporters.FORMATS)
+    parser.set_defaults(render=reporters.render)
     parser.add_argument(
         "--fail-on",
         choices=["error", "warning", "never"],
@@ -69,15 +71,15 @@ def deliver(args: argparse.Namespace, render: Callable[[str, bool], str], source
 
 
 def finish(
-    report: Report, args: argparse.Namespace, render: Callable[[Report, str, bool], str] = reporters.render
+    report: Report, args: argparse.Namespace, render: Callable[[Report, str, bool], str] | None = None
 ) -> int:
-    """Write `render(report, format, colour)` as the options ask, and return the exit status."""
+    """Write the report as the options ask, and return the exit status."""
     if report.checked:
         report = replace(report, problems=(*report.problems, *_unmet(report, args)))
     _show_problems(report)
     if any(format == "github" for format, _ in args.destinations):
         _add_step_summary(report)
-    deliver(args, lambda format, colour: render(report, format, colour), report.sources)
+    deliver(args, lambda format, colour: (render or args.render)(report, format, colour), report.sources)
     return exit_status(report, args.fail_on)
 
 
