@@ -26,4 +26,28 @@ def write_whole(path: Path, text: str) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise CannotCheck(f"cannot write {path.as_posix()}: {error.strerror}") from None
+        raise _unwritten(path, error) from None
+
+
+def refuse_taken(path: Path) -> None:
+    if os.path.lexists(path):
+        raise CannotCheck(f"{path.as_posix()} exists, and init never overwrites a file; choose another --output")
+
+
+def write_new(path: Path, text: str) -> None:
+    """The name is claimed in one step, so that of two writers one fails."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)
+    except OSError as error:
+        refuse_taken(path)
+        raise _unwritten(path, error) from None
+    try:
+        write_whole(path, text)
+    except BaseException:
+        path.unlink()
+        raise
+
+
+def _unwritten(path: Path, error: OSError) -> CannotCheck:
+    return CannotCheck(f"cannot write {path.as_posix()}: {error.strerror}")

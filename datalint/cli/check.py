@@ -7,10 +7,10 @@ from pathlib import Path
 
 from datalint.cli import output
 from datalint.cli.data_options import add_data_options, request_of
-from datalint.cli.terminal import show
+from datalint.cli.terminal import progress, show
 from datalint.engine.linting import lint, lint_affected
-from datalint.findings import CannotCheck, Problem, Report
-from datalint.reporters.escaping import inert
+from datalint.findings import Report
+from datalint.reporters.escaping import inert_lines
 from datalint.spec.request import Request
 
 
@@ -43,22 +43,16 @@ def execute(args: argparse.Namespace) -> int:
 
 def _lint(args: argparse.Namespace, request: Request) -> Report:
     if args.changed:
-        return lint_affected(args.paths, request, output.progress)
-    return lint(args.paths or [Path()], request, output.progress)
+        return lint_affected(args.paths, request, progress)
+    return lint(args.paths or [Path()], request, progress)
 
 
 def _with_waivers_added(report: Report, args: argparse.Namespace, request: Request) -> Report:
     from datalint.engine.adoption import add_waivers
 
-    notes: list[str] = []
-    problems: list[Problem] = []
-    for checked in report.checked:
-        try:
-            notes += add_waivers(report, checked, args.add_waivers)
-        except CannotCheck as error:
-            problems += error.problems
+    notes, problems = add_waivers(report, args.add_waivers)
     if notes:
-        show("".join(f"{inert(note)}\n" for note in notes), sys.stderr)
+        show(inert_lines(notes), sys.stderr)
         # What is reported is what the next run will find, on the lines where it now stands.
         report = _lint(args, request)
     return replace(report, problems=(*report.problems, *problems))

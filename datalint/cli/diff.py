@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from datalint.cli import output
+from datalint.cli.destinations import add_output_options
 from datalint.findings import CannotCheck
 from datalint.review import diff
 from datalint.review.diff.history import load_at
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="never",
         help="what gives exit status 1 (default: never)",
     )
-    output.add_output_options(parser, diff.FORMATS)
+    add_output_options(parser, diff.FORMATS)
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -1,21 +1,21 @@
 """`datalint init`"""
 
 import argparse
-import shlex
 import sys
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from datalint import prose
 from datalint.cli.table_options import add_table_options, spec_from
 from datalint.cli.terminal import progress, show
-from datalint.drafting import places
+from datalint.drafting import paths
 from datalint.drafting.draft import Draft
-from datalint.drafting.layout import render
+from datalint.drafting.layout import render, summary
 from datalint.drafting.survey import survey
+from datalint.engine.scanning import without_lines
+from datalint.files import refuse_taken, write_new
 from datalint.findings import CannotCheck
-from datalint.reporters.escaping import inert
+from datalint.reporters.escaping import inert_lines
 from datalint.spec.loading import BadSpec
 
 
@@ -28,22 +28,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     if args.output:
-        places.refuse_taken(args.output)
-    try:
+        refuse_taken(args.output)
+    # A mistake in dbt's meta.datalint has nothing but the draft's lines to show it by.
+    with without_lines(unless=(BadSpec,)):
         draft = _begun(args)
         progress("drafting")
         survey(draft)
-    except BadSpec:
-        raise
-    except CannotCheck as error:
-        # The lines are those of a spec that the user has not seen.
-        raise CannotCheck(*(problem.message for problem in error.problems)) from None
-    show("".join(f"warning: {inert(warning)}\n" for warning in draft.warnings), sys.stderr)
+    show(inert_lines(f"warning: {warning}" for warning in draft.warnings), sys.stderr)
     folder = args.output.parent if args.output else Path()
-    draft.settings = places.with_paths(draft.settings, partial(places.seen_from, folder))
+    draft.settings = paths.with_paths(draft.settings, partial(paths.seen_from, folder))
     if args.output:
-        places.write_new(args.output, render(draft))
-        show(_summary(draft, args.output), sys.stdout)
+        write_new(args.output, render(draft))
+        show(inert_lines(summary(draft, args.output.as_posix())), sys.stdout)
     else:
         show(render(draft), sys.stdout)
     return 0
@@ -61,14 +57,3 @@ def _begun(args: argparse.Namespace) -> Draft:
     if args.data is None or args.label is None:
         raise CannotCheck("give DATA and --label, or --from-dbt MANIFEST and --model")
     return Draft(spec_from(args))
-
-
-def _summary(draft: Draft, output: Path) -> str:
-    suspects = [name for name, entry in draft.columns.items() if entry.evidence]
-    lines = [f"wrote {output.as_posix()}: {prose.counted(len(draft.columns), 'column')}"]
-    if suspects:
-        lines.append(f"{prose.counted(len(suspects), 'suspect')}: {prose.named(suspects)}")
-    if draft.guesses:
-        lines.append(f"guessed, and left as comments for you to confirm: {prose.named(draft.guesses)}")
-    lines.append(f"next: edit it, then run datalint review {shlex.quote(output.as_posix())} --output review.html")
-    return "".join(f"{inert(line)}\n" for line in lines)

@@ -20,12 +20,10 @@ __all__ = [
     "add_output_options",
     "add_report_options",
     "deliver",
-    "exit_status",
     "finish",
     "progress",
     "rules_named",
     "show_failure",
-    "wants_colour",
 ]
 
 
@@ -70,9 +68,7 @@ def deliver(args: argparse.Namespace, render: Callable[[str, bool], str], source
         raise CannotCheck(*problems)
 
 
-def finish(
-    report: Report, args: argparse.Namespace, render: Callable[[Report, str, bool], str] | None = None
-) -> int:
+def finish(report: Report, args: argparse.Namespace, render: Callable[[Report, str, bool], str] | None = None) -> int:
     """Write the report as the options ask, and return the exit status."""
     if report.checked:
         report = replace(report, problems=(*report.problems, *_unmet(report, args)))
@@ -80,10 +76,10 @@ def finish(
     if any(format == "github" for format, _ in args.destinations):
         _add_step_summary(report)
     deliver(args, lambda format, colour: (render or args.render)(report, format, colour), report.sources)
-    return exit_status(report, args.fail_on)
+    return _exit_status(report, args.fail_on)
 
 
-def exit_status(report: Report, fail_on: str) -> int:
+def _exit_status(report: Report, fail_on: str) -> int:
     if report.problems:
         return 2
     return int(fail_on != "never" and bool(report.errors or (fail_on == "warning" and report.warnings)))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from datalint.cli import output
 from datalint.cli.data_options import add_data_options, request_of
+from datalint.cli.destinations import add_output_options
+from datalint.cli.terminal import progress
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck
 from datalint.review import comment, page
@@ -18,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--owner", metavar="NAME", help="only this owner's columns")
     parser.add_argument("--probe", action="store_true", help="fit models, and show what each leak is worth")
     add_data_options(parser)
-    output.add_output_options(parser, ["html", "markdown"])
+    add_output_options(parser, ["html", "markdown"])
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -26,10 +28,8 @@ def execute(args: argparse.Namespace) -> int:
         raise CannotCheck("--probe fits models, so it cannot go with --no-data")
     if args.format == "html" and args.output is None and sys.stdout.isatty():
         raise CannotCheck("name a file for the page, such as --output review.html; or use --format markdown")
-    output.progress(args.spec.as_posix())
-    meeting = prepare(
-        Examination(load(args.spec), request_of(args)), args.owner, probing=args.probe, progress=output.progress
-    )
+    progress(args.spec.as_posix())
+    meeting = prepare(Examination(load(args.spec), request_of(args)), args.owner, probing=args.probe, progress=progress)
     output.deliver(
         args, lambda format, _: (page if format == "html" else comment).render(meeting), meeting.report.sources
     )

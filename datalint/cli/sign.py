@@ -7,7 +7,7 @@ from pathlib import Path
 from datalint.cli.data_options import add_data_options, request_of
 from datalint.cli.terminal import progress, show
 from datalint.engine.examination import Examination
-from datalint.reporters.escaping import inert
+from datalint.reporters.escaping import inert_lines
 from datalint.review.signing import sign
 from datalint.spec.loading import load
 
@@ -22,5 +22,5 @@ def execute(args: argparse.Namespace) -> int:
     progress(args.spec.as_posix())
     opened = Examination(load(args.spec), request_of(args))
     said = sign(opened.timeline, args.owner, opened.dataset.table.fields if opened.dataset else None)
-    show("".join(f"{inert(line)}\n" for line in said), sys.stdout)
+    show(inert_lines(said), sys.stdout)
     return 0

@@ -1,10 +1,12 @@
-"""A draft as a commented YAML file."""
+"""A draft as a commented YAML file, and in a few lines for the terminal."""
 
 from collections.abc import Iterator
 
+from datalint import prose
 from datalint.drafting.draft import Draft, Entry
 from datalint.drafting.lines import block, comment
 from datalint.drafting.patterns import grouped
+from datalint.reporters.escaping import command_line
 
 _PREFACE = (
     "Drafted by `datalint init`. A key with # right before it is a guess or an example, and is not in force: "
@@ -33,6 +35,15 @@ def render(draft: Draft) -> str:
         list(_columns(draft)),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
+
+
+def summary(draft: Draft, file: str) -> Iterator[str]:
+    yield f"wrote {file}: {prose.counted(len(draft.columns), 'column')}"
+    if suspects := [name for name, entry in draft.columns.items() if entry.evidence]:
+        yield f"{prose.counted(len(suspects), 'suspect')}: {prose.named(suspects)}"
+    if draft.guesses:
+        yield f"guessed, and left as comments for you to confirm: {prose.named(draft.guesses)}"
+    yield f"next: edit it, then run {command_line('datalint', 'review', file, '--output', 'review.html')}"
 
 
 def _setting(draft: Draft, key: str) -> Iterator[str]:

@@ -13,6 +13,7 @@ from datalint.drafting.draft import Draft, Entry
 from datalint.drafting.guesses import Sample, column_of, guesses
 from datalint.drafting.stamps import suggest_stamps
 from datalint.engine.examination import Examination
+from datalint.engine.scanning import refuse_absent
 from datalint.findings import CannotCheck, Finding
 from datalint.spec.loading import load_mapping
 from datalint.spec.request import Request
@@ -30,18 +31,12 @@ def examine(mapping: dict[str, Any]) -> Examination:
     return Examination(load(mapping), Request(ignore=frozenset({"unknown-availability"})))
 
 
-def refuse_absent(named: Iterable[str], columns: Iterable[str], where: str) -> None:
-    present = dict.fromkeys(columns)
-    if absent := [name for name in named if name not in present]:
-        raise CannotCheck(*(f"{where} has no column `{name}`{prose.suggestion(name, present)}" for name in absent))
-
-
 def survey(draft: Draft) -> None:
     """Give every feature an entry, guess at the keys that are missing, and mark the suspects."""
     examination = examine(draft.mapping())
     spec, data = examination.spec, examination.dataset
     if data:
-        refuse_absent(spec.structural, data.table.fields, prose.listed(data.table.files, most=3))
+        refuse_absent(spec, data.table.fields, prose.listed(data.table.files, most=3))
         for name in data.features:
             if not spec.declaration(name).entries:
                 draft.columns[name] = Entry()

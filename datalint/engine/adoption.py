@@ -1,25 +1,34 @@
 """Waivers for today's findings, written into the spec so that only a new or grown leak fails."""
 
-import re
-import sys
 from collections.abc import Iterable
 from pathlib import Path
-
-import yaml
 
 from datalint import prose
 from datalint.document import Document
 from datalint.engine.appending import appended
 from datalint.engine.examination import UNUSED_WAIVER
 from datalint.files import write_whole
-from datalint.findings import CannotCheck, Checked, Finding, Report
+from datalint.findings import CannotCheck, Checked, Finding, Problem, Report
+from datalint.spec.spelling import one_line
 
 Waiver = dict[str, str | int]
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-def add_waivers(report: Report, checked: Checked, reason: str) -> list[str]:
-    """Waive one spec's errors and warnings, and say what was done. Waivers already there are never changed."""
+def add_waivers(report: Report, reason: str) -> tuple[list[str], list[Problem]]:
+    """Waive each spec's errors and warnings. Returns what was done, and why some specs were left as they are."""
+    notes: list[str] = []
+    problems: list[Problem] = []
+    for checked in report.checked:
+        try:
+            notes += _add_to_spec(report, checked, reason)
+        except CannotCheck as error:
+            problems += error.problems
+    return notes, problems
+
+
+def _add_to_spec(report: Report, checked: Checked, reason: str) -> list[str]:
+    """Waivers already there are never changed."""
     file = checked.spec
     findings = [one for one in (*report.errors, *report.warnings) if one.spec == file and one.rule != UNUSED_WAIVER]
     if not (waivers := _waivers(findings, reason)):
@@ -60,7 +69,7 @@ def _waivers(findings: Iterable[Finding], reason: str) -> list[Waiver]:
 
 def _edited(file: str, text: str, waivers: list[Waiver]) -> str:
     """The text with the waivers added, once it is seen to read back as the old spec plus exactly those."""
-    items = ["{" + ", ".join(f"{key}: {_scalar(value)}" for key, value in waiver.items()) + "}" for waiver in waivers]
+    items = list(map(one_line, waivers))
     edited = appended(text, "waivers", items)
     # A block of text that ends the file gains a line end once something follows it.
     old = Document(file, text if text.endswith(("\n", "\r")) else text + "\n").data
@@ -72,10 +81,3 @@ def _edited(file: str, text: str, waivers: list[Waiver]) -> str:
     except CannotCheck:
         pass
     raise CannotCheck(f"{file}: waivers cannot be added safely to this file; add these: [{', '.join(items)}]")
-
-
-def _scalar(value: str | int) -> str:
-    """On one line, and bare only where every YAML reader takes it for the same text."""
-    if isinstance(value, int) or (re.fullmatch(r"[A-Za-z_][\w .-]*", value) and yaml.safe_load(value) == value):
-        return str(value)
-    return yaml.safe_dump(value, default_style='"', allow_unicode=value.isprintable(), width=sys.maxsize).rstrip("\n")

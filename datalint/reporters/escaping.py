@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from datalint.prose import printable
@@ -18,6 +19,21 @@ def without_log_commands(text: str, number_sign: str) -> str:
 def inert(text: str) -> str:
     """One line for a terminal or a log."""
     return without_log_commands(printable(text), r"\x23")
+
+
+def inert_lines(lines: Iterable[str]) -> str:
+    return "".join(f"{inert(line)}\n" for line in lines)
+
+
+def command_line(*words: str) -> str:
+    """For pasting into a shell. What a terminal must not be sent, such as a tab, is spelled as the shell undoes it."""
+    import shlex
+
+    def spelled_out(word: str) -> str:
+        codes = word.encode(errors="surrogateescape")
+        return "".join(chr(code) if code < 128 and chr(code).isalnum() else f"\\x{code:02x}" for code in codes)
+
+    return " ".join(shlex.quote(word) if inert(word) == word else f"$'{spelled_out(word)}'" for word in words)
 
 
 def json_text(value: Any) -> str:

@@ -95,7 +95,7 @@ def test_github_annotates_the_line_and_adds_to_the_summary(leaky, summary):
 
 
 def test_a_long_summary_stays_within_githubs_limit(project, summary):
-    columns = {f"{'_' * 200}{number}": {"available_at": "after"} for number in range(600)}
+    columns = {f"{'_' * 900}{number}": {"available_at": "after"} for number in range(600)}
     project.write("datalint.yaml", {"version": 1, "label": {"column": "y"}, "columns": columns})
     project.run("check", "--format", "github")
     assert summary.stat().st_size < 2**20

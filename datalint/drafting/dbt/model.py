@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from datalint import prose
-from datalint.drafting import places
+from datalint.drafting import paths
 from datalint.drafting.dbt import values
 from datalint.drafting.dbt.declarations import Declarations
 from datalint.drafting.dbt.lineage import Lineage
 from datalint.drafting.dbt.manifest import Node, Project, folded
 from datalint.drafting.draft import UNKNOWN, Draft, Entry, Guess
-from datalint.drafting.survey import examine, load, refuse_absent
+from datalint.drafting.survey import examine, load
+from datalint.engine.scanning import refuse_absent
 from datalint.findings import CannotCheck
 from datalint.spec.availability import Timeline
 
@@ -28,7 +29,7 @@ def draft_model(manifest: Path, name: str, given: dict[str, Any]) -> Draft:
         columns, where = list(data.table.fields), prose.listed(data.table.files, most=3)
     else:
         columns, where = _columns(lineage, model, list(spec.structural)), f"the model `{model.name}`"
-    refuse_absent(spec.structural, columns, where)
+    refuse_absent(spec, columns, where, from_options=False)
 
     declarations = Declarations(lineage, model, columns, spec, stated)
     draft.columns = {
@@ -53,7 +54,7 @@ def _settings(project: Project, model: Node, given: dict[str, Any]) -> dict[str,
     about = {"name": model.name, "description": " ".join((model.description or "").split())}
     stated = {key: value for key, value in model.declared.items() if key not in ("time", "delay", "available_at")}
     # The manifest is in the project's `target` folder.
-    stated = places.with_paths(stated, lambda path: (project.path.parent / ".." / path).as_posix())
+    stated = paths.with_paths(stated, lambda path: (project.path.parent / ".." / path).as_posix())
     settings = {key: value for key, value in (about | {"owner": project.owner(model)}).items() if value} | stated
     label = _spelled_out(stated.get("label"), "column") | {k: v for k, v in given["label"].items() if v is not None}
     if "column" not in label:

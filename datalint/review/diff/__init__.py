@@ -5,7 +5,7 @@ from itertools import groupby
 
 from datalint import prose
 from datalint.reporters import markdown
-from datalint.reporters.escaping import inert, json_text
+from datalint.reporters.escaping import inert_lines, json_text
 from datalint.review.diff.changes import DIRECTIONS, Change
 from datalint.review.diff.columns import column_changes
 from datalint.review.diff.settings import setting_changes
@@ -32,7 +32,7 @@ def render(changes: Sequence[Change], old: Spec, new: Spec, format: str) -> str:
     summary = f"From `{old.file}` to `{new.file}`: {tally or 'no change in meaning'}."
     if format == "markdown":
         return markdown.comment(_markdown(changes, summary))
-    return "".join(f"{inert(line)}\n" for line in _text(changes, summary))
+    return inert_lines(_text(changes, summary))
 
 
 def _sections(changes: Sequence[Change]) -> Iterator[tuple[str, list[str]]]:

@@ -13,7 +13,7 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.sampling import samples
 from datalint.dataset.table import Frame
 from datalint.dataset.times import T0
-from datalint.spec.durations import DAY, Duration
+from datalint.review.meeting.sentences import length_words, period_words
 
 STRONG_CORRELATION = 0.9
 LEAST_PAIRED_ROWS = 10
@@ -46,15 +46,7 @@ def _time_span(data: Dataset) -> Figure:
     if T0 not in data.times.present or data.untimed == data.rows:
         return _unmeasured("Time span", "no prediction point")
     first, last = data.measure({0: nw.col(T0).min(), 1: nw.col(T0).max()}).values()
-    span = Duration.elapsed(last - first if last - first < DAY else (last - first) // DAY * DAY)
-    return Figure("Time span", span.words(), period_words(data, first, last))
-
-
-def period_words(data: Dataset, first: int, last: int) -> str:
-    """To the day, unless the period is shorter than one."""
-    if last - first >= DAY:
-        first, last = (data.clock.rounded(instant, up=False) for instant in (first, last))
-    return f"{data.clock.words(first)} to {data.clock.words(last)}"
+    return Figure("Time span", length_words(last - first), period_words(data, first, last))
 
 
 def _duplicates(data: Dataset) -> Iterator[Figure]:

@@ -1,11 +1,15 @@
-"""A column's timing in an owner's words, with a dated example."""
+"""Times in an owner's words: a column's timing with a dated example, and periods of the data."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from datalint import prose
 from datalint.review.meeting.questions import Question
 from datalint.spec.availability import Cause, Timeline
-from datalint.spec.durations import ZERO, Duration
+from datalint.spec.durations import DAY, ZERO, Duration
+
+if TYPE_CHECKING:
+    from datalint.dataset.rows import Dataset
 
 EXAMPLE = datetime(2026, 3, 3, 9)
 """The prediction in every example. It is fixed, so that a page shows nothing of the rows."""
@@ -87,3 +91,15 @@ def in_brief(cause: Cause) -> str:
     if not cause.at.longest:
         return "by the prediction"
     return f"{cause.at.words()} {'after' if cause.is_late else 'before'}"
+
+
+def period_words(data: "Dataset", first: int, last: int) -> str:
+    """To the day, unless the period is shorter than one."""
+    if last - first >= DAY:
+        first, last = (data.clock.rounded(instant, up=False) for instant in (first, last))
+    return f"{data.clock.words(first)} to {data.clock.words(last)}"
+
+
+def length_words(micros: int) -> str:
+    """In whole days, unless it is shorter than one."""
+    return Duration.elapsed(micros if micros < DAY else micros // DAY * DAY).words()

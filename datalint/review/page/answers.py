@@ -6,14 +6,12 @@ from typing import Any
 
 import yaml
 
-from datalint.document import Document
+from datalint.document import LINE_BREAK, LOADER, Document
 from datalint.review.meeting import Meeting
 from datalint.review.meeting.questions import Question, dates_columns
 from datalint.spec.columns import is_pattern
 from datalint.spec.resolved import Spec
 from datalint.spec.spelling import one_line
-
-_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
 def answer_sheet(meeting: Meeting) -> dict[str, Any]:
@@ -99,11 +97,11 @@ def _block(document: Document, shown: Collection[str]) -> dict[str, Any]:
     top = document.data or {}
     if "columns" not in top:
         return {"name": document.file, "lines": None, "whole": True, "head": "columns:", "indent": "  ", "entries": []}
-    lines, columns = _LINE_BREAK.split(document.text), top["columns"] or {}
+    lines, columns = LINE_BREAK.split(document.text), top["columns"] or {}
     starts = {key: document.locate((key,), name=True).line - 1 for key in top}
     first = starts["columns"]
     following = min((line for line in starts.values() if line > first), default=len(lines))
-    everything: Any = yaml.scan(document.text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    everything: Any = yaml.scan(document.text, LOADER)
     tokens: list[Any] = [token for token in everything if first <= token.start_mark.line < following]
     end = _content_end(lines, first, following)
     comments = _comments(lines, tokens)

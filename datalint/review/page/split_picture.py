@@ -8,7 +8,8 @@ from datalint import prose
 from datalint.pages import charts, drawing
 from datalint.pages.markup import Content, Html, sentence, tag
 from datalint.pages.parts import badge, note
-from datalint.spec.durations import DAY, SECOND, ZERO, Duration
+from datalint.review.meeting.sentences import length_words, period_words
+from datalint.spec.durations import SECOND, ZERO, Duration
 from datalint.spec.resolved import Spec
 from datalint.spec.splits import Split, set_title
 from datalint.spec.values import Moment, moment_words
@@ -51,8 +52,6 @@ def split_picture(spec: Spec, data: "Dataset | None") -> Content:
 
 
 def _measured(data: "Dataset") -> Iterator[list[Stretch]]:
-    from datalint.review.meeting.audit import period_words
-
     for fold in data.folds:
         yield [
             Stretch(
@@ -117,8 +116,7 @@ def _lanes(fold: Sequence[Stretch], scale: drawing.Scale, takes: Duration | None
 def _gap(earlier: Stretch, later: Stretch, scale: drawing.Scale, takes: Duration | None) -> Html:
     if earlier.last is None or later.first is None or later.first < earlier.last:
         return drawing.lane("gap", drawing.canvas(), (badge("bad", "none"), " the sets overlap in time"))
-    length = round(later.first - earlier.last)
-    words = Duration.elapsed(length if length < DAY else length // DAY * DAY).words()
+    words = length_words(round(later.first - earlier.last))
     left, right = scale(earlier.last), scale(later.first)
     track = drawing.canvas(drawing.line(left, 50, right, 50, "whisker"), drawing.upright(right, "reference"))
     if earlier.labels_final is None:

@@ -1,12 +1,9 @@
-"""Where a draft goes, and where its data is from there."""
+"""The paths in a draft, as seen from the folder that it is written to."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-
-from datalint.files import write_whole
-from datalint.findings import CannotCheck
 
 
 def with_paths(settings: dict[str, Any], move: Callable[[str], str]) -> dict[str, Any]:
@@ -32,23 +29,3 @@ def seen_from(folder: Path, path: str) -> str:
         return typed.as_posix()
     # After a link, `..` leads out of the link's target.
     return Path(os.path.relpath(typed.resolve() if ".." in typed.parts else typed, start)).as_posix()
-
-
-def refuse_taken(path: Path) -> None:
-    if os.path.lexists(path):
-        raise CannotCheck(f"{path.as_posix()} exists, and init never overwrites a file; choose another --output")
-
-
-def write_new(path: Path, text: str) -> None:
-    """The name is claimed in one step, so that of two writers one fails."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(exist_ok=False)
-    except OSError as error:
-        refuse_taken(path)
-        raise CannotCheck(f"cannot write {path.as_posix()}: {error.strerror}") from None
-    try:
-        write_whole(path, text)
-    except BaseException:
-        path.unlink()
-        raise
