@@ -13,7 +13,7 @@ from datalint.spec.resolved import Spec
 
 if TYPE_CHECKING:
     from datalint.modelling.errors.result import ErrorReport
-    from datalint.modelling.result import ProbeReport
+    from datalint.modelling.probe.result import ProbeReport
 
 SpecLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -71,12 +71,12 @@ def probe(
         compare: An earlier result, or the path of its JSON. A jump from it is `too-good-to-be-true`.
         progress: Called with a few words at each step.
     """
-    from datalint.modelling import probing
-    from datalint.modelling.result import Earlier
+    from datalint.modelling.probe import analysis
+    from datalint.modelling.probe.result import Earlier
 
     earlier = None if compare is None else Earlier.of(compare)
     request = _request(data, cv, features, data_root, select, ignore, show_values, engine)
-    return probing.probe(_examined(spec, request), estimator=estimator, earlier=earlier, progress=progress)
+    return analysis.probe(_examined(spec, request), estimator=estimator, earlier=earlier, progress=progress)
 
 
 def errors(

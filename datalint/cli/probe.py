@@ -36,9 +36,9 @@ def execute(args: argparse.Namespace) -> int:
     request = request_of(args)
     spec = load(args.spec)
     output.progress(f"checking {spec.file}")
-    from datalint.modelling import page, summary
-    from datalint.modelling.probing import probe
-    from datalint.modelling.result import Earlier, ProbeReport
+    from datalint.modelling.probe import page, summary
+    from datalint.modelling.probe.analysis import probe
+    from datalint.modelling.probe.result import Earlier, ProbeReport
 
     earlier = args.compare and Earlier.of(args.compare)
     report = probe(Examination(spec, request).run(), earlier=earlier, progress=output.progress)

@@ -1,5 +1,5 @@
 import pytest
-from modelling.conftest import one_thread  # noqa: F401
+from probe.conftest import one_thread  # noqa: F401
 from review.browser import chromium, visit  # noqa: F401
 
 

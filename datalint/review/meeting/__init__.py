@@ -16,7 +16,7 @@ from datalint.spec import signoffs
 from datalint.spec.meanings import UNKNOWN
 
 if TYPE_CHECKING:
-    from datalint.modelling.result import ProbeReport
+    from datalint.modelling.probe.result import ProbeReport
     from datalint.review.meeting.audit import Figure
 
 TONES: Mapping[Status | Outcome, Tone] = {
@@ -133,7 +133,7 @@ def prepare(examination: Examination, owner: str | None, *, probing: bool, progr
         require_owner(spec, owner, owned)
     report, probed = examination.run().report(), None
     if probing:
-        from datalint.modelling.probing import probe
+        from datalint.modelling.probe.analysis import probe
 
         report = probed = probe(examination, progress=progress)
     everyones = questions_about(examination.timeline, examination.features, report)

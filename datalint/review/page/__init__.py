@@ -77,7 +77,7 @@ def _figures(meeting: Meeting) -> Html:
 def _prices(meeting: Meeting) -> Content:
     if meeting.probed is None:
         return None
-    from datalint.modelling.page import prices_section
+    from datalint.modelling.probe.page import prices_section
 
     return prices_section(meeting.probed)
 

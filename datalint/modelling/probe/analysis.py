@@ -9,21 +9,21 @@ from datalint.checks.context import Outcomes
 from datalint.dataset.rows import Dataset
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck, Finding
-from datalint.modelling import verdicts
-from datalint.modelling.baselines import baselines_for
 from datalint.modelling.folds import FEWEST_TRAINING_ROWS, Fold, given_folds
-from datalint.modelling.importance import permutation_drops, refitted_without
-from datalint.modelling.kinship import Kinship, kinship_of
 from datalint.modelling.leaks import leaks_in
-from datalint.modelling.mends import LEAKS_OF_MEMORY, caveat, mend_for
 from datalint.modelling.metrics import resampling
 from datalint.modelling.models import MEMORISING, RESTRAINED, Boosting, Model
 from datalint.modelling.own_model import OwnModel, kind_learned_by
-from datalint.modelling.pricing import priced
-from datalint.modelling.result import Earlier, Importance, ProbeReport
+from datalint.modelling.probe import verdicts
+from datalint.modelling.probe.baselines import baselines_for
+from datalint.modelling.probe.importance import permutation_drops, refitted_without
+from datalint.modelling.probe.kinship import Kinship, kinship_of
+from datalint.modelling.probe.mends import LEAKS_OF_MEMORY, caveat, mend_for
+from datalint.modelling.probe.pricing import priced
+from datalint.modelling.probe.result import Earlier, Importance, ProbeReport
+from datalint.modelling.probe.shuffling import shuffled_control
+from datalint.modelling.probe.trials import Bench, Setup, Trial
 from datalint.modelling.sample import MOST_CELLS, MOST_ROWS, Sample, draw_sample
-from datalint.modelling.shuffling import shuffled_control
-from datalint.modelling.trials import Bench, Setup, Trial
 
 MOST_REFITS = 5
 """Fits spent on dropping one feature at a time, the most important first."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from datalint import prose
 from datalint.modelling.metrics import Estimate, defined_mean
+from datalint.modelling.probe.trials import Bench, Setup
 from datalint.modelling.sample import Sample
 from datalint.modelling.target import Array
-from datalint.modelling.trials import Bench, Setup
 
 PERMUTATIONS = 5
 MOST_ROWS = 10_000

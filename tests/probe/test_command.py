@@ -1,5 +1,5 @@
 import pytest
-from modelling.cases import LATE, churn, spec, with_refund
+from probe.cases import LATE, churn, spec, with_refund
 
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[31m"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from datalint.modelling.mends import IMMATURE, Mend, mended
-from datalint.modelling.result import Price
-from datalint.modelling.trials import Bench, Trial
+from datalint.modelling.probe.mends import IMMATURE, Mend, mended
+from datalint.modelling.probe.result import Price
+from datalint.modelling.probe.trials import Bench, Trial
 
 MOST_FITS_ALONE = 16
 """Pricing each finding with all the others mended is left out where it would take more fits than this."""

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from modelling.cases import churn, patients, spec
+from probe.cases import churn, patients, spec
 
 from datalint.dataset.opening import open_dataset
 from datalint.modelling.sample import draw_sample

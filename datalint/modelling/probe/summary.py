@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from datalint import prose, rulebook
 from datalint.findings import Finding
-from datalint.modelling.result import Price, ProbeReport, interval
+from datalint.modelling.probe.result import Price, ProbeReport, interval
 from datalint.modelling.wording import METRIC_WORDS, figure, in_sections
 
 SHOWN_FEATURES = 5

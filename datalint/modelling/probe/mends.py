@@ -8,10 +8,10 @@ from datalint.checks.undeclared.preprocessing_before_split import interpolating
 from datalint.dataset.times import LABEL_KNOWN, OBSERVED, T0
 from datalint.findings import Finding
 from datalint.modelling.folds import Fold, matured
-from datalint.modelling.kinship import DUPLICATES, ENTITY_OVERLAP, NEAR_DUPLICATES, Kinship
-from datalint.modelling.redrawing import Ties, in_time_order, kept_apart
+from datalint.modelling.probe.kinship import DUPLICATES, ENTITY_OVERLAP, NEAR_DUPLICATES, Kinship
+from datalint.modelling.probe.redrawing import Ties, in_time_order, kept_apart
+from datalint.modelling.probe.trials import Setup
 from datalint.modelling.sample import Sample
-from datalint.modelling.trials import Setup
 
 IMMATURE = "immature-label"
 LEAKS_OF_MEMORY = {ENTITY_OVERLAP, DUPLICATES, NEAR_DUPLICATES, "split-not-in-time-order"}

@@ -4,7 +4,7 @@ from datetime import date, time
 import numpy as np
 import polars as pl
 import pytest
-from modelling.cases import LATE, churn, spec, with_days, with_refund
+from probe.cases import LATE, churn, spec, with_days, with_refund
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
-from datalint.modelling.importance import refitted_without
 from datalint.modelling.metrics import FEWEST_CLUSTERS
-from datalint.modelling.result import Earlier
-from datalint.modelling.shuffling import Shuffled
+from datalint.modelling.probe.importance import refitted_without
+from datalint.modelling.probe.result import Earlier
+from datalint.modelling.probe.shuffling import Shuffled
+from datalint.modelling.probe.trials import Bench, Trial
 from datalint.modelling.target import Target
-from datalint.modelling.trials import Bench, Trial
 from datalint.modelling.wording import METRIC_WORDS, figure
 
 _TOO_FEW = f"fewer than {FEWEST_CLUSTERS} independent rows or entities are held out"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from datalint import prose
-from datalint.modelling import summary
-from datalint.modelling.result import Price, ProbeReport, interval
-from datalint.modelling.trials import Difference
+from datalint.modelling.probe import summary
+from datalint.modelling.probe.result import Price, ProbeReport, interval
+from datalint.modelling.probe.trials import Difference
 from datalint.modelling.wording import METRIC_WORDS, figure
 from datalint.pages import parts
 from datalint.pages.charts import Bar, bars

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from modelling.cases import LATE, churn, patients, price_of, rules_of, spec, split, with_days, with_refund
+from probe.cases import LATE, churn, patients, price_of, rules_of, spec, split, with_days, with_refund
 from sklearn.model_selection import KFold
 
 import datalint

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from modelling.cases import LATE, churn, model_rules_of, patients, spec, split, with_days, with_refund
+from probe.cases import LATE, churn, model_rules_of, patients, spec, split, with_days, with_refund
 from sklearn import datasets
 
 import datalint

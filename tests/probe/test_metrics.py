@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import r2_score, roc_auc_score
 
 from datalint.modelling import metrics
-from datalint.modelling.shuffling import donors
+from datalint.modelling.probe.shuffling import donors
 from datalint.modelling.target import Target
 
 SEEDS = st.integers(0, 10_000)

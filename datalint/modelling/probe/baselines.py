@@ -10,9 +10,9 @@ from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.modelling import metrics
 from datalint.modelling.encoding import level_means, parts_of
 from datalint.modelling.models import Model, Predict, constant
+from datalint.modelling.probe.trials import Bench, Trial
 from datalint.modelling.sample import Sample
 from datalint.modelling.target import Array, Target
-from datalint.modelling.trials import Bench, Trial
 
 MOST_BINS = 64
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from datalint.findings import CannotCheck, Report
 from datalint.modelling.metrics import Estimate
-from datalint.modelling.shuffling import Shuffled
-from datalint.modelling.trials import Difference
+from datalint.modelling.probe.shuffling import Shuffled
+from datalint.modelling.probe.trials import Difference
 from datalint.modelling.wording import figure
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from datalint.modelling import metrics
-from datalint.modelling.mends import without
+from datalint.modelling.probe.mends import without
+from datalint.modelling.probe.trials import Bench, Difference, Trial
 from datalint.modelling.target import Array
-from datalint.modelling.trials import Bench, Difference, Trial
 
 PERMUTED_ROWS = 3_000
 """For each feature. A small held-out set is permuted several times over to come near it."""

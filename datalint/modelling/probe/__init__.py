@@ -1,0 +1,1 @@
+"""`probe`: what each leak is worth. `analysis` runs the steps in order."""
