@@ -10,6 +10,7 @@ from datalint import prose
 from datalint.dataset.sides import Side
 from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.findings import CannotCheck, Problem
+from datalint.modelling.entities import new_entities
 from datalint.modelling.sample import Sample
 from datalint.modelling.target import Array
 from datalint.spec.resolved import Spec
@@ -51,8 +52,7 @@ def given_folds(spec: Spec, sample: Sample, faults: Collection[str] = ()) -> Fol
     if split and not split.is_made and not data.folds:
         folds, words = _planned(spec, sample, split)
         return Folds(folds, f"{words}, as planned")
-    new = [one.keys for one in spec.model.entities if one.scoring != "known" and one.keys in data.keys]
-    apart = [] if "entity-overlap" in faults else new
+    apart = [] if "entity-overlap" in faults else new_entities(spec, data)
     why = "the held-out rows have no labels" if data.folds else "no split is made"
     if T0 in data.times.present and "split-not-in-time-order" not in faults:
         latest = matured(sample, _latest_quarter(sample))

@@ -78,7 +78,14 @@ def roc_auc(positive: Array, predicted: Array, weights: Array) -> Array:
     first = np.searchsorted(predicted[negatives], predicted[positive], "left")
     last = np.searchsorted(predicted[negatives], predicted[positive], "right")
     wins = ((below[:, first] + below[:, last]) * weights[:, positive]).sum(axis=1) / 2
-    return _ratio(wins, weights[:, positive].sum(axis=1) * below[:, -1])
+    return ratio(wins, weights[:, positive].sum(axis=1) * below[:, -1])
+
+
+def exact_auc(positive: Array, scores: Array) -> float:
+    """Without resampling weights, sorting each class apart is several times quicker than `roc_auc`."""
+    negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
+    wins = sum(int(np.searchsorted(negatives, positives, side).sum()) for side in ("left", "right")) / 2
+    return wins / (len(negatives) * len(positives)) if len(negatives) and len(positives) else np.nan
 
 
 def r2(truth: Array, predicted: Array, weights: Array) -> Array:
@@ -86,16 +93,17 @@ def r2(truth: Array, predicted: Array, weights: Array) -> Array:
     centred = truth - np.median(truth)
     terms = np.column_stack([np.ones(len(truth)), centred, centred**2, (truth - predicted) ** 2])
     size, total, squares, missed = (weights @ terms).T
-    spread = squares - _ratio(total**2, size)
+    spread = squares - ratio(total**2, size)
     # Rounding leaves a trace of spread in a resample that holds one value only.
-    return 1 - _ratio(missed, np.where(spread > 1e-12 * squares, spread, 0))
+    return 1 - ratio(missed, np.where(spread > 1e-12 * squares, spread, 0))
 
 
 def defined_mean(scores: list[Array]) -> Array:
     """Line by line, the mean of the scores that are not NaN."""
-    return _ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0))
+    return ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0))
 
 
-def _ratio(above: Array, below: Array) -> Array:
-    ratio: Array = np.divide(above, below, out=np.full(len(above), np.nan), where=below > 0)
-    return ratio
+def ratio(above: Array, below: Array) -> Array:
+    """NaN where there is nothing to divide by."""
+    with np.errstate(all="ignore"):
+        return np.where(below > 0, above / below, np.nan)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import narwhals as nw
-import numpy as np
 import polars as pl
 
 from datalint import prose
@@ -14,7 +13,8 @@ from datalint.dataset.sampling import samples
 from datalint.dataset.sides import HELD_OUT, either
 from datalint.dataset.table import ROW, Frame
 from datalint.findings import CannotCheck
-from datalint.modelling.target import MOST_CLASSES, Array, Target
+from datalint.modelling.entities import numbered
+from datalint.modelling.target import MOST_CLASSES, Array, Target, labelled_rows
 
 MOST_ROWS = 40_000
 MOST_CELLS = 1_400_000
@@ -59,22 +59,15 @@ class Sample:
 
     def entities(self, keys: Sequence[str]) -> Array:
         """A number from 0 for each entity. A row with a null key, or with no keys, stands alone."""
-        if not keys:
-            return np.arange(len(self))
-        fields = self.data.fields(keys)
-        unkeyed = pl.any_horizontal(pl.col(fields).is_null())
-        return self._numbered(pl.when(unkeyed).then(ROW).otherwise(pl.col(ROW).min().over(fields)))
+        return numbered(self.rows, self.data.fields(keys))
 
     def equals(self, names: Sequence[str]) -> Array:
         """A number from 0 for each group of rows that agree in these columns, null equalling null."""
-        return self._numbered(pl.col(ROW).min().over(self.data.fields(names)))
+        return numbered(self.rows, self.data.fields(names), nulls_match=True)
 
     def families(self) -> Array:
         """A number from 0 for each of the families that it was drawn with, and for each row in none."""
-        return self._numbered(pl.coalesce(FAMILY, ROW))
-
-    def _numbered(self, leader: pl.Expr) -> Array:
-        return self.rows.select(leader.rank("dense")).to_series().to_numpy().astype(np.int64) - 1
+        return numbered(self.rows, [FAMILY])
 
 
 def draw_sample(
@@ -97,13 +90,8 @@ def draw_sample(
         favour_rare: Where rows are drawn singly, draw more of rare classes and of a small held-out side. Ranking
             metrics are indifferent to that; counts and rates are not.
     """
-    if data.label is None:
-        raise CannotCheck("a model needs the label, which is not in the data")
-    label = data.table.fields[data.label]
-    if data.table.dtype(data.label).is_nested():
-        raise CannotCheck(f"the label `{data.label}` holds nested values; a model needs classes or numbers")
-    usable = nw.col(label).is_finite() if data.table.dtype(data.label).is_float() else ~nw.col(label).is_null()
-    frame = data.frame.filter(usable)
+    assert data.label is not None, "`labelled_dataset` refuses data without it"
+    frame, label = labelled_rows(data, data.label), data.table.fields[data.label]
     labelled = data.size_of(frame)
     if labelled < FEWEST_LABELS:
         raise CannotCheck(

@@ -8,11 +8,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from datalint.dataset.labels import LabelKind
+from datalint.dataset.rows import Dataset
+from datalint.dataset.table import Frame
 
 Array = NDArray[Any]
 MOST_CLASSES = 30
 """Boosting grows a tree for each class in every round, so rarer classes than these are pooled."""
 POOLED = "(other)"
+
+
+def labelled_rows(data: Dataset, label: str) -> Frame:
+    """Those whose label is neither null nor infinite."""
+    column = data.col(label)
+    return data.frame.filter(column.is_finite() if data.table.dtype(label).is_float() else ~column.is_null())
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from textwrap import fill
 
+from datalint.findings import Finding
 from datalint.reporters.escaping import inert
 
 METRIC_WORDS = {"roc_auc": "ROC AUC", "r2": "R²"}
@@ -11,6 +12,10 @@ WIDTH = 110
 
 def figure(score: float) -> str:
     return f"{round(score, 3) + 0:.3f}"
+
+
+def finding_line(finding: Finding) -> str:
+    return f"{finding.severity}[{finding.rule}]: {finding.message}"
 
 
 def in_sections(opening: str, sections: Mapping[str, Sequence[str]], next_step: str) -> str:

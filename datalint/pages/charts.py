@@ -72,12 +72,10 @@ def matrix(labels: Sequence[str], counts: Sequence[Sequence[int]]) -> Html:
     return tag("div", tag("table", head, body, class_="matrix"), class_="wide")
 
 
-def band(
-    title: str, points: Sequence[BandPoint], *, reference: float = 0, x_words: Callable[[float], str] = _number
-) -> Html:
-    """A line through each point's `middle`, in a band from `low` to `high`, with a dashed line at `reference`."""
+def band(title: str, points: Sequence[BandPoint], *, x_words: Callable[[float], str] = _number) -> Html:
+    """A line through each point's `middle`, in a band from `low` to `high`, with a dashed line at zero."""
     across = Scale.around(point.x for point in points)
-    up = Scale.around([reference, *(value for point in points for value in point[1:])], margin=0.1)
+    up = Scale.around([0, *(value for point in points for value in point[1:])], margin=0.1)
 
     def place(x: float, y: float) -> tuple[float, float]:
         return across(x), 100 - up(y)
@@ -87,7 +85,7 @@ def band(
     plot = drawing.canvas(
         (drawing.line(0, 100 - up(tick), 100, 100 - up(tick), "grid") for tick in up.ticks()),
         drawing.path(outline, "area"),
-        drawing.line(0, 100 - up(reference), 100, 100 - up(reference), "reference"),
+        drawing.line(0, 100 - up(0), 100, 100 - up(0), "reference"),
         drawing.path(middles, "curve"),
         (drawing.dot(x, "plain", y, radius=3) for x, y in middles),
         (drawing.text(-1, _number(tick), y=100 - up(tick), anchor="end") for tick in up.ticks()),

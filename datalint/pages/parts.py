@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 from typing import Literal
 
+from datalint import prose
 from datalint.findings import Finding, Severity
 from datalint.pages.markup import Content, Html, sentence, tag
 
@@ -35,6 +36,15 @@ def verdict(tone: Tone, headline: Content, *contents: Content) -> Html:
     return tag("section", symbol, tag("div", tag("h2", headline), contents), class_=f"verdict {tone}")
 
 
+def next_step(words: str) -> Html:
+    return tag("p", tag("b", "Next: "), sentence(f"{words}."))
+
+
+def left_off(number: int, noun: str) -> Content:
+    """Where to find what a section has no room for, if there is any."""
+    return note(f"{prose.counted(number, noun)} in the JSON report.") if number > 0 else None
+
+
 def table(headers: Sequence[Content], rows: Iterable[Sequence[Content]], *, numeric: Container[int] = ()) -> Html:
     """The columns whose index is in `numeric` are set to the right."""
 
@@ -54,8 +64,13 @@ def figures(items: Iterable[tuple[str, str, Content]]) -> Html:
     return tag("dl", tiles, class_="figures")
 
 
+def entry(*contents: Content) -> Html:
+    """One of a run of things that a section lists, under a rule."""
+    return tag("div", contents, class_="finding")
+
+
 def finding(found: Finding, *more: Content) -> Html:
     """What is wrong, what it costs and how to fix it."""
     heading = tag("p", badge(SEVERITY_TONES[found.severity], found.severity), " ", sentence(found.message))
     remark = note(sentence(f"{found.rule}: {found.cost}. "), tag("b", "To fix: "), sentence(f"{found.help}."))
-    return tag("div", heading, remark, more, class_="finding")
+    return entry(heading, remark, more)

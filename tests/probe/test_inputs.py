@@ -123,7 +123,7 @@ def test_an_estimator_that_refuses_text_gets_numbers():
     [
         (None, {}, "names no data"),
         (churn(20), {}, "only 20 rows have a label"),
-        (churn(99).drop("y"), {}, "needs the label"),
+        (churn(99).drop("y"), {}, "the label `y` is not in the data"),
         (churn(99).select("y", "set"), {}, "no column as a feature"),
         (churn(99).with_columns(y=1), {}, "a single value"),
         (churn(99).with_columns(y=N.cast(pl.String)), {}, "99 classes on 99 rows"),

@@ -18,7 +18,7 @@ from datalint.modelling.errors.result import ErrorReport
 from datalint.modelling.errors.sets import choose
 from datalint.modelling.errors.slices import find_slices
 from datalint.modelling.errors.worst import find_worst
-from datalint.modelling.leaks import leaks_in
+from datalint.modelling.examined import labelled_dataset, leaks_in
 from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 
@@ -31,9 +31,7 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
     _refuse_contradictions(asked)
     progress(f"reading the data of {spec.file}")
     examination = Examination(spec, request)
-    data = examination.dataset
-    if data is None:
-        raise CannotCheck(f"{spec.file} names no data, and errors are found in rows")
+    data = labelled_dataset(examination)
     if asked.predictions_file is None:
         asked = asked._replace(predictions=columns_named(asked.predictions, data.table, "the data"))
         if spec.label in asked.predictions:

@@ -12,13 +12,14 @@ import polars as pl
 from datalint import prose
 from datalint.dataset.labels import label_kind
 from datalint.dataset.rows import Dataset, count
-from datalint.dataset.table import ROW, Frame
-from datalint.findings import CannotCheck, Example, Problem
+from datalint.dataset.table import ROW
+from datalint.findings import CannotCheck, Example
+from datalint.modelling.entities import numbered
 from datalint.modelling.errors.joining import joined
 from datalint.modelling.errors.outcomes import Outcomes, from_estimates, read_outcomes
 from datalint.modelling.errors.sets import Chosen
 from datalint.modelling.metrics import FEWEST_CLUSTERS
-from datalint.modelling.target import Array
+from datalint.modelling.target import Array, labelled_rows
 from datalint.spec.resolved import Spec
 
 
@@ -80,24 +81,8 @@ class Cases:
     @cached_property
     def clusters(self) -> Array:
         """A number from 0 for each entity, whose rows err together; for each row where entities are few."""
-        if self.data.keys:
-            fields = self.data.fields(self.data.keys[0])
-            alone = pl.any_horizontal(pl.col(fields).is_null())
-            leader = pl.when(alone).then("place").otherwise(pl.col("place").min().over(fields))
-            leaders = self.rows.select(fields).with_row_index("place").select(leader).to_series().to_numpy()
-            numbers = np.cumsum(leaders == np.arange(len(self))) - 1
-            if numbers[-1] + 1 >= FEWEST_CLUSTERS:
-                return np.asarray(numbers[leaders])
-        return np.arange(len(self))
-
-
-def labelled(spec: Spec, data: Dataset) -> Frame:
-    if data.label is None:
-        raise CannotCheck(Problem(f"the label `{spec.label}` is not in the data", spec.locate("label", "column")))
-    dtype, label = data.table.dtype(data.label), data.col(data.label)
-    if dtype.is_nested():
-        raise CannotCheck(f"the label `{data.label}` holds nested values, not classes or numbers")
-    return data.frame.filter(label.is_finite() if dtype.is_float() else ~label.is_null())
+        entities = numbered(self.rows, self.data.fields(self.data.keys[0] if self.data.keys else ()))
+        return entities if entities.max() + 1 >= FEWEST_CLUSTERS else np.arange(len(self))
 
 
 def gather(
@@ -111,7 +96,7 @@ def gather(
     progress: Callable[[str], None],
 ) -> Cases:
     """Read the set, and its predictions. Without any, a model is fitted on the features that are not `leaky`."""
-    frame, label = labelled(spec, data), data.table.fields[spec.label]
+    frame, label = labelled_rows(data, spec.label), data.table.fields[spec.label]
     rows = data.collect(frame.filter(chosen.member))
     rows = rows if rows[ROW].is_sorted() else rows.sort(ROW)
     if not rows.height:

@@ -1,6 +1,5 @@
 """The confusion matrix, each of its cells as a cohort, and the metrics."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -88,24 +87,17 @@ def class_metrics(outcomes: Outcomes, matrix: Array) -> dict[str, float]:
         "micro_f1": accuracy,
     }
     if outcomes.scores is not None:
-        found["roc_auc"] = exact_auc(outcomes.actual == outcomes.positive, outcomes.scores)
+        found["roc_auc"] = metrics.exact_auc(outcomes.actual == outcomes.positive, outcomes.scores)
     elif outcomes.chances is not None:
         found["roc_auc"] = metrics.score(outcomes.target, np.arange(len(outcomes)), outcomes.chances)[0]
     return {name: float(value) for name, value in found.items()}
-
-
-def exact_auc(positive: Array, scores: Array) -> float:
-    """Without resampling weights, sorting each class apart is several times quicker than `metrics.roc_auc`."""
-    negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
-    wins = sum(int(np.searchsorted(negatives, positives, side).sum()) for side in ("left", "right")) / 2
-    return wins / (len(negatives) * len(positives)) if len(negatives) and len(positives) else math.nan
 
 
 def number_metrics(outcomes: Outcomes) -> dict[str, float]:
     """The baseline is the best constant: the median."""
     actual, residuals = outcomes.actual, outcomes.actual - outcomes.predicted
     return {
-        "r2": float(metrics.r2(actual, outcomes.predicted, np.ones((1, len(actual))))[0]),
+        "r2": float(metrics.score(outcomes.target, np.arange(len(outcomes)), outcomes.predicted[:, None])[0]),
         "mae": float(outcomes.loss.mean()),
         "constant_baseline": float(np.abs(actual - np.median(actual)).mean()),
         "rmse": float(np.sqrt(np.mean(residuals**2))),

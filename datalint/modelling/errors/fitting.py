@@ -13,6 +13,7 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW
 from datalint.dataset.times import T0
 from datalint.findings import CannotCheck
+from datalint.modelling.entities import new_entities
 from datalint.modelling.errors.sets import Chosen, members
 from datalint.modelling.folds import FEWEST_TRAINING_ROWS, MOST_FOLDS, Fold, Folds, given_folds
 from datalint.modelling.models import Boosting, Model
@@ -83,8 +84,7 @@ def _out_of_fold(spec: Spec, sample: Sample) -> Folds:
     """Folds of whole entities or groups, or else of whole periods, since near moments share their outcomes."""
     split = spec.model.split
     grouped = [split.by] if split and split.by and all(name in sample.data.table for name in split.by) else []
-    new = [one.keys for one in spec.model.entities if one.scoring != "known" and one.keys in sample.data.keys]
-    keys = next(iter([*grouped, *new]), ())
+    keys = next(iter([*grouped, *new_entities(spec, sample.data)]), ())
     t0 = sample.rows[T0] if T0 in sample.data.times.present else None
     if not keys and t0 is not None and t0.n_unique() > MOST_FOLDS:
         moments = t0.rank("dense").fill_null(1).to_numpy().astype(np.int64) - 1

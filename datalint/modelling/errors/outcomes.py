@@ -14,7 +14,7 @@ from datalint import prose
 from datalint.dataset.labels import label_kind
 from datalint.dataset.splitting import spells
 from datalint.findings import CannotCheck
-from datalint.modelling.metrics import roc_auc
+from datalint.modelling.metrics import exact_auc
 from datalint.modelling.target import Array, Target
 
 THRESHOLD = 0.5
@@ -107,7 +107,7 @@ def _from_scores(target: Target, column: pl.Series, threshold: float | None, pos
     place = _positive(target, positive)
     if positive is None and isinstance(target.classes[0], str):
         # The alphabet says nothing of whether a score is for `fraud` or for `ok`; the scores do.
-        place = int(not roc_auc(target.values == 1, scores, np.ones((1, len(scores))))[0] < 0.5)
+        place = int(not exact_auc(target.values == 1, scores) < 0.5)
     if scores.min() >= 0 and scores.max() <= 1:
         chance = scores
     elif threshold is None:

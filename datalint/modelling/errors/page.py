@@ -61,7 +61,7 @@ def _verdict(report: ErrorReport) -> Html:
     found = prose.listed(prose.counted(number, noun) for noun, number in counts.items() if number)
     tone: parts.Tone = "bad" if report.leaks else "doubt" if found or not beats_a_constant(report) else "good"
     headline = found or ("No weak slice stands out" if tone == "good" else "No better than a constant")
-    return parts.verdict(tone, headline, tag("p", tag("b", "Next: "), sentence(f"{report.next_step}.")))
+    return parts.verdict(tone, headline, parts.next_step(report.next_step))
 
 
 def _baselines(report: ErrorReport) -> Html:
@@ -89,20 +89,17 @@ def _cohorts(report: ErrorReport) -> Html:
     drawn = len(report.labels) <= MOST_CLASSES_DRAWN
     wrong = [one for one in report.cohorts if one.is_wrong]
     entries = [
-        tag(
-            "div",
+        parts.entry(
             tag("p", tag("b", prose.counted(one.rows, "row")), f": {one.words}"),
             tag("div", _traits(one.traits) or "Nothing sets them apart.", class_="note"),
-            class_="finding",
         )
         for one in wrong[:SHOWN_COHORTS]
     ]
     matrix = charts.matrix([str(label) for label in report.labels], report.matrix) if drawn else None
-    rest = len(wrong) - len(entries)
     return parts.section(
         "Cohorts",
         parts.side_by_side(matrix, tag("div", entries)) if len(report.labels) <= 3 else (matrix, entries),
-        parts.note(f"{prose.counted(rest, 'smaller cohort')} in the JSON report.") if rest else None,
+        parts.left_off(len(wrong) - len(entries), "smaller cohort"),
         lead=sentence("Each wrong cell is set against the other rows of its actual class. `--export` writes its rows."),
         id="cohorts",
     )
@@ -121,11 +118,10 @@ def _slices(report: ErrorReport) -> Html:
         return Bar(name, one.score, remark, "bad" if one.significant else "muted", one.low, one.high)
 
     rows = [bar(one) for one in (*slicing.significant[:SHOWN_SLICES], *summary.noisy(report, SHOWN_NOISE))]
-    rest = len(report.slices) - len(rows)
     return parts.section(
         "Slices",
         charts.bars(rows, start=None, reference=slicing.overall) if rows else tag("p", "No slice scores worse."),
-        parts.note(f"{prose.counted(rest, 'further slice')} in the JSON report.") if rest else None,
+        parts.left_off(len(report.slices) - len(rows), "further slice"),
         lead=(
             f"The dashed line is the overall {summary.METRIC_NAMES[slicing.metric]}, {amount(slicing.overall)}. "
             f"Intervals cover 95%. A slice counts as worse after allowing for the {slicing.tried:,} that were tried."
@@ -136,22 +132,19 @@ def _slices(report: ErrorReport) -> Html:
 
 def _residuals(report: ErrorReport) -> Html:
     patterns = [
-        tag(
-            "div",
+        parts.entry(
             tag(
                 "p", parts.badge("doubt", one.pattern), " ", sentence(f"Along {axis_words(one.column)}, {one.detail}.")
             ),
             parts.note(tag("b", "To fix: "), sentence(f"{one.fix}.")),
-            class_="finding",
         )
         for one in report.residuals
     ]
-    rest = len(report.bands) - SHOWN_BANDS
     return parts.section(
         "Residuals",
         patterns or tag("p", "No curve, fan, step or drift."),
         parts.side_by_side(_band(report, band) for band in report.bands[:SHOWN_BANDS]),
-        parts.note(f"{prose.counted(rest, 'further feature')} in the JSON report.") if rest > 0 else None,
+        parts.left_off(len(report.bands) - SHOWN_BANDS, "further feature"),
         lead="Actual less predicted. The line is each bucket's median, and the band holds 80% of its rows.",
         id="residuals",
     )

@@ -1,6 +1,5 @@
 """What `errors` finds."""
 
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,11 +16,7 @@ from datalint.modelling.errors.export import as_csv, cohort_rows
 from datalint.modelling.errors.residuals import Band, Pattern
 from datalint.modelling.errors.slices import Slice, Slices
 from datalint.modelling.errors.worst import Worst, WorstRow
-
-DIGITS = 7
-"""Significant ones, in the JSON. Further digits differ between machines."""
-_CELLS = ("labels", "value", "values", "actual", "predicted", "positive")
-"""Users' own values, which are never rounded."""
+from datalint.modelling.rounding import json_ready
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -118,17 +113,4 @@ class ErrorReport:
             },
             "next": self.next_step,
         }
-        return {name: _plain(value) for name, value in found.items()}
-
-
-def _plain(value: Any, *, exact: bool = False) -> Any:
-    """As JSON can hold it."""
-    if isinstance(value, Mapping):
-        return {key: _plain(item, exact=exact or key in _CELLS) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, exact=exact) for item in value]
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            return str(value) if exact else None
-        return value if exact else float(f"{value:.{DIGITS}g}") + 0
-    return value if value is None or isinstance(value, str | int) else str(value)
+        return json_ready(found, ".7g")

@@ -8,7 +8,7 @@ from datalint.modelling.errors.result import ErrorReport
 from datalint.modelling.errors.slices import Slice
 from datalint.modelling.errors.traits import Trait
 from datalint.modelling.errors.worst import WorstRow
-from datalint.modelling.wording import METRIC_WORDS, figure, in_sections
+from datalint.modelling.wording import METRIC_WORDS, figure, finding_line, in_sections
 
 SHOWN = 5
 SHOWN_NOISE = 2
@@ -27,7 +27,7 @@ METRIC_NAMES = METRIC_WORDS | {
 
 
 def render(report: ErrorReport) -> str:
-    leaks = [f"{leak.severity}[{leak.rule}]: {leak.message}" for leak in report.leaks]
+    leaks = list(map(finding_line, report.leaks))
     patterns = [line for one in report.residuals for line in (one.words, f"  to fix: {one.fix}")]
     sections = {
         "Baselines": [baseline_words(report), ", ".join(f"{name} {value}" for name, value in other_metrics(report))],

@@ -10,12 +10,13 @@ import polars as pl
 from datalint.dataset.table import ROW
 from datalint.dataset.times import T0
 from datalint.findings import Example
-from datalint.modelling.errors.cases import Cases, labelled
+from datalint.modelling.entities import known_entities
+from datalint.modelling.errors.cases import Cases
 from datalint.modelling.errors.facets import Facet, evenly
 from datalint.modelling.errors.shifts import Shift, find_shifts
 from datalint.modelling.errors.traits import Trait, is_commoner, traits_of
-from datalint.modelling.leaks import compared_for_copies
-from datalint.modelling.target import Array
+from datalint.modelling.examined import compared_for_copies
+from datalint.modelling.target import Array, labelled_rows
 
 WORST_ROWS = 50
 CONTROLS = 500
@@ -110,14 +111,14 @@ def _conflicting(cases: Cases, places: Array) -> dict[int, int]:
     fields, label = data.fields(compared_for_copies(data)), data.table.fields[spec.label]
     if not fields:
         return {}
-    known = [one.keys for one in spec.model.entities if one.scoring == "known" and one.keys in data.keys]
+    known = known_entities(spec, data)
     keys = data.fields(known[0]) if known and T0 in data.times.present else []
     kept = list(dict.fromkeys([ROW, label, *fields, *keys, *([T0] if keys else [])]))
     own = cases.rows.select(kept)[places].with_columns(place=places)
 
     # A few telling columns rule out nearly all rows before the others are read.
     plain = [field for field in fields if own[field].dtype in (pl.String, pl.Float64, pl.Float32, pl.Int64, pl.Int32)]
-    frame = labelled(spec, data).filter(cases.chosen.open)
+    frame = labelled_rows(data, spec.label).filter(cases.chosen.open)
     for field in sorted(plain, key=lambda field: -own[field].n_unique())[:SELECTIVE_COLUMNS]:
         among = nw.col(field).is_in(own[field].drop_nulls().unique().to_list())
         frame = frame.filter(among | nw.col(field).is_null() if own[field].has_nulls() else among)

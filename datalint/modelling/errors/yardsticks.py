@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from datalint.modelling.errors.confusion import exact_auc
 from datalint.modelling.errors.facets import evenly
 from datalint.modelling.errors.outcomes import Outcomes
+from datalint.modelling.metrics import exact_auc, ratio
 from datalint.modelling.target import Array
 
 GRADES = 48
@@ -58,11 +58,6 @@ def due(tallies: Array) -> Array:
     """What each group would tally if its rows fared as all rows of their grade do."""
     whole = tallies.sum(axis=0)
     return np.asarray(tallies.sum(axis=1, keepdims=True) * np.nan_to_num(ratio(whole, whole.sum(axis=0))))
-
-
-def ratio(above: Array, below: Array) -> Array:
-    with np.errstate(all="ignore"):
-        return np.asarray(above / below)
 
 
 class RocAuc:

@@ -9,8 +9,8 @@ from datalint.checks.context import Outcomes
 from datalint.dataset.rows import Dataset
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck, Finding
+from datalint.modelling.examined import labelled_dataset, leaks_in
 from datalint.modelling.folds import FEWEST_TRAINING_ROWS, Fold, given_folds
-from datalint.modelling.leaks import leaks_in
 from datalint.modelling.metrics import resampling
 from datalint.modelling.models import MEMORISING, RESTRAINED, Boosting, Model
 from datalint.modelling.own_model import OwnModel, kind_learned_by
@@ -37,9 +37,7 @@ def probe(
     progress: Callable[[str], None] = lambda step: None,
 ) -> ProbeReport:
     """Fit models to the rows of an examination that has run, and add the findings about their scores to it."""
-    spec, data = examination.spec, examination.dataset
-    if data is None:
-        raise CannotCheck(f"{spec.file} names no data, and a model needs rows")
+    spec, data = examination.spec, labelled_dataset(examination)
     if not data.features:
         raise CannotCheck(f"{spec.file} leaves no column as a feature, and a model needs one")
     leaks = leaks_in(examination.report())

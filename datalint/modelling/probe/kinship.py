@@ -14,11 +14,11 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW
 from datalint.engine.examination import Examination
 from datalint.findings import Finding
-from datalint.modelling.leaks import compared_for_copies
+from datalint.modelling.entities import Keys, known_entities, new_entities
+from datalint.modelling.examined import compared_for_copies
 from datalint.modelling.sample import FAMILY
 
 ENTITY_OVERLAP, DUPLICATES, NEAR_DUPLICATES = "entity-overlap", "cross-split-duplicates", "near-duplicates"
-Keys = tuple[str, ...]
 
 
 class Kinship(NamedTuple):
@@ -35,17 +35,16 @@ class Kinship(NamedTuple):
 
 
 def kinship_of(examination: Examination, data: Dataset, leaks: Sequence[Finding]) -> Kinship:
-    model, faults = examination.spec.model, {leak.rule for leak in leaks}
-    known = [one.keys for one in model.entities if one.scoring == "known" and one.keys in data.keys]
+    spec, faults = examination.spec, {leak.rule for leak in leaks}
     leaking = [leak.columns for leak in leaks if leak.rule == ENTITY_OVERLAP]
-    tracked = next(iter([*known, *data.keys]), ())
+    tracked = next(iter([*known_entities(spec, data), *data.keys]), ())
 
     def present(entities: Sequence[Keys]) -> list[Keys]:
         return [keys for keys in dict.fromkeys(entities) if keys and all(name in data.table for name in keys)]
 
     return Kinship(
-        keys=next(iter(present([*leaking, tracked, model.split.by if model.split else ()])), ()),
-        new=present([*leaking, *(keys for keys in data.keys if keys not in known)]),
+        keys=next(iter(present([*leaking, tracked, spec.model.split.by if spec.model.split else ()])), ()),
+        new=present([*leaking, *new_entities(spec, data)]),
         tracked=tracked,
         copies=compared_for_copies(data) if DUPLICATES in faults else (),
         families=_families(examination) if NEAR_DUPLICATES in faults else None,

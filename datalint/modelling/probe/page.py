@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from datalint import prose
 from datalint.modelling.probe import summary
 from datalint.modelling.probe.result import Price, ProbeReport, interval
 from datalint.modelling.probe.trials import Difference
@@ -21,7 +20,7 @@ def render(report: ProbeReport) -> str:
     return page(
         report.checked[0].spec,
         _verdict(report),
-        scores_section(report),
+        _scores(report),
         prices_section(report),
         _importance(report),
         parts.section("Findings", findings or tag("p", "None."), skips),
@@ -37,10 +36,10 @@ def _verdict(report: ProbeReport) -> Html:
         headline += f", {figure(report.honest)} once mended{summary.unmended(report)}"
     elif not report.prices:
         headline += ", and no leak was found"
-    return parts.verdict(tone, headline, tag("p", tag("b", "Next: "), sentence(f"{summary.next_step(report)}.")))
+    return parts.verdict(tone, headline, parts.next_step(summary.next_step(report)))
 
 
-def scores_section(report: ProbeReport) -> Html:
+def _scores(report: ProbeReport) -> Html:
     rows = [Bar(sentence(words), score, figure(score), "muted") for words, score in summary.baselines(report)]
     inflated = any(price.worth for price in report.prices)
     for name, one in report.estimates.items():
@@ -102,11 +101,10 @@ def _importance(report: ProbeReport) -> Html:
         )
         for name, drop, refit in report.importance[:SHOWN_FEATURES]
     ]
-    rest = len(report.importance) - len(rows)
     return parts.section(
         "What the model leans on",
         bars(rows),
-        parts.note(f"{prose.counted(rest, 'further feature')} in the JSON report.") if rest else None,
+        parts.left_off(len(report.importance) - len(rows), "further feature"),
         lead="The score as given that is lost when a feature is permuted. The first few are also refitted without it.",
         id="importance",
     )

@@ -1,7 +1,6 @@
 """What `probe` finds: the report of `check`, and the scores."""
 
 import json
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from datalint.findings import CannotCheck, Report
 from datalint.modelling.metrics import Estimate
 from datalint.modelling.probe.shuffling import Shuffled
 from datalint.modelling.probe.trials import Difference
+from datalint.modelling.rounding import json_ready
 from datalint.modelling.wording import figure
 
 
@@ -137,18 +137,7 @@ class ProbeReport(Report):
             },
             "setup": {"model": self.model, "sample": self.sample, "rows": self.sample_rows, "held_out": self.held_out},
         }
-        return super().to_dict() | {name: _rounded(value) for name, value in measured.items()}
-
-
-def _rounded(value: Any) -> Any:
-    """Further digits are noise, and differ between machines."""
-    if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_rounded, value))
-    if isinstance(value, float):
-        return round(value, 4) + 0 if math.isfinite(value) else None
-    return value
+        return super().to_dict() | json_ready(measured, ".4f")
 
 
 class Earlier(NamedTuple):

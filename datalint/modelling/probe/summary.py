@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datalint import prose, rulebook
 from datalint.findings import Finding
 from datalint.modelling.probe.result import Price, ProbeReport, interval
-from datalint.modelling.wording import METRIC_WORDS, figure, in_sections
+from datalint.modelling.wording import METRIC_WORDS, figure, finding_line, in_sections
 
 SHOWN_FEATURES = 5
 
@@ -31,7 +31,7 @@ def render(report: ProbeReport) -> str:
             ]
         ),
         "Control": [control_words(report)],
-        "Other findings": [f"{found.severity}[{found.rule}]: {found.message}" for found in other_findings(report)],
+        "Other findings": list(map(finding_line, other_findings(report))),
         "Not checked": unchecked(report),
     }
     return in_sections(f"Probed {report.checked[0].spec}. {setup_words(report)}", sections, next_step(report))

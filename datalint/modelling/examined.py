@@ -4,7 +4,21 @@ from datalint import rulebook
 from datalint.checks.twins import comparable_features
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.rows import Dataset
-from datalint.findings import Finding, Report
+from datalint.engine.examination import Examination
+from datalint.findings import CannotCheck, Finding, Problem, Report
+
+
+def labelled_dataset(examination: Examination) -> Dataset:
+    """Its data, provided that it has a label to predict."""
+    spec, data = examination.spec, examination.dataset
+    if data is None:
+        raise CannotCheck(f"{spec.file} names no data, and a model needs rows")
+    place = spec.locate("label", "column")
+    if data.label is None:
+        raise CannotCheck(Problem(f"the label `{spec.label}` is not in the data", place))
+    if data.table.dtype(data.label).is_nested():
+        raise CannotCheck(Problem(f"the label `{spec.label}` holds nested values, not classes or numbers", place))
+    return data
 
 
 def leaks_in(report: Report) -> list[Finding]:
