@@ -72,7 +72,7 @@ def probe(
         progress: Called with a few words at each step.
     """
     from datalint.modelling.probe import analysis
-    from datalint.modelling.probe.result import Earlier
+    from datalint.modelling.probe.earlier import Earlier
 
     earlier = None if compare is None else Earlier.of(compare)
     request = _request(data, cv, features, data_root, select, ignore, show_values, engine)
@@ -108,7 +108,7 @@ def errors(
         positive: Of two classes, the one that scores, precision and recall speak of.
     """
     from datalint.modelling.errors.analysis import analyse
-    from datalint.modelling.errors.cases import Asked
+    from datalint.modelling.errors.asked import Asked
 
     if not isinstance(predictions, str | list | tuple) or not all(isinstance(name, str) for name in predictions):
         raise CannotCheck("`predictions` names columns; add the predictions to the data as a column, and pass its name")

@@ -47,7 +47,7 @@ def execute(args: argparse.Namespace) -> int:
         raise CannotCheck("the export and the report would be written to one file")
     spec = load(args.spec)
     from datalint.modelling.errors.analysis import analyse
-    from datalint.modelling.errors.cases import Asked
+    from datalint.modelling.errors.asked import Asked
 
     request = request_of(args)
     asked = Asked(args.predictions, args.predictions_file, args.key, args.set, args.threshold, args.positive)

@@ -38,7 +38,8 @@ def execute(args: argparse.Namespace) -> int:
     output.progress(f"checking {spec.file}")
     from datalint.modelling.probe import page, summary
     from datalint.modelling.probe.analysis import probe
-    from datalint.modelling.probe.result import Earlier, ProbeReport
+    from datalint.modelling.probe.earlier import Earlier
+    from datalint.modelling.probe.result import ProbeReport
 
     earlier = args.compare and Earlier.of(args.compare)
     report = probe(Examination(spec, request).run(), earlier=earlier, progress=output.progress)

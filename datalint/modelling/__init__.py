@@ -1,1 +1,1 @@
-"""Fitting models to a spec's rows. Nothing outside this package imports scikit-learn."""
+"""`probe`, `errors`, and beside them what both use. Nothing outside this package imports scikit-learn."""

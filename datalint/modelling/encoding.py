@@ -85,9 +85,8 @@ def level_means(levels: Array, outcomes: Array, size: int) -> Array:
 
 def _outcomes(target: Target, train: Array) -> Array:
     outcomes = target.perfect(train)
-    return outcomes[
-        :, np.argsort(-outcomes.sum(axis=0), kind="stable")[: 1 if target.kind == "binary" else MOST_OUTCOMES]
-    ]
+    commonest = np.argsort(-outcomes.sum(axis=0), kind="stable")
+    return outcomes[:, commonest[: 1 if target.kind == "binary" else MOST_OUTCOMES]]
 
 
 def _mean_outcomes(levels: Array, outcomes: Array, train: Array) -> Array:

@@ -69,8 +69,8 @@ def entry(*contents: Content) -> Html:
     return tag("div", contents, class_="finding")
 
 
-def finding(found: Finding, *more: Content) -> Html:
+def finding(found: Finding) -> Html:
     """What is wrong, what it costs and how to fix it."""
     heading = tag("p", badge(SEVERITY_TONES[found.severity], found.severity), " ", sentence(found.message))
     remark = note(sentence(f"{found.rule}: {found.cost}. "), tag("b", "To fix: "), sentence(f"{found.help}."))
-    return entry(heading, remark, more)
+    return entry(heading, remark)

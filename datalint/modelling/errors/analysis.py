@@ -1,6 +1,5 @@
 """`errors`, from a spec to its report."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -9,12 +8,15 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 from datalint import prose
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck
-from datalint.modelling.errors.cases import Asked, Cases, gather
-from datalint.modelling.errors.confusion import class_metrics, cohorts_of, matrix_of, number_metrics
+from datalint.modelling.errors.asked import Asked, refuse_contradictions
+from datalint.modelling.errors.cases import Cases
+from datalint.modelling.errors.cohorts import cohorts_of, matrix_of
 from datalint.modelling.errors.facets import facets_of
+from datalint.modelling.errors.gathering import gather
 from datalint.modelling.errors.joining import columns_named
 from datalint.modelling.errors.residuals import find_patterns
 from datalint.modelling.errors.result import ErrorReport
+from datalint.modelling.errors.scores import class_metrics, number_metrics
 from datalint.modelling.errors.sets import choose
 from datalint.modelling.errors.slices import find_slices
 from datalint.modelling.errors.worst import find_worst
@@ -28,7 +30,7 @@ MOST_CELLS_SCREENED = 3_000_000
 
 def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str], None]) -> ErrorReport:
     """Check the spec for leaks, then see where the predictions for one of its sets go wrong."""
-    _refuse_contradictions(asked)
+    refuse_contradictions(asked)
     progress(f"reading the data of {spec.file}")
     examination = Examination(spec, request)
     data = labelled_dataset(examination)
@@ -71,15 +73,6 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
         worst_rows=find_worst(cases, facets),
         notes=tuple(_notes(asked, cases)),
     )
-
-
-def _refuse_contradictions(asked: Asked) -> None:
-    if asked.threshold is not None and not math.isfinite(asked.threshold):
-        raise CannotCheck("`--threshold` must be a finite number")
-    if asked.key and asked.predictions_file is None:
-        raise CannotCheck("`--key` says how to join a `--predictions-file`, and none is named")
-    if asked.estimator is not None and asked.has_predictions:
-        raise CannotCheck("give predictions or an `estimator`, not both")
 
 
 def _notes(asked: Asked, cases: Cases) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Each column as a few groups of rows: levels, buckets or periods, named without showing any one row's cell."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from datalint.findings import LEAST_ROWS_TO_SHOW
+from datalint.modelling.errors.glimpses import evenly, glimpse
+from datalint.modelling.errors.spelling import number_words, rough
 from datalint.modelling.target import Array
 
 NULL, RARE, FIRST = 0, 1, 2
@@ -21,8 +22,6 @@ FEW_NUMBERS = 12
 MOST_CODES = 60
 """Up to this many whole numbers may be amounts or codes, so they get both."""
 MOST_PERIODS = 24
-GLIMPSE = 20_000
-"""The rows that bucket edges are taken from."""
 DRIVING_SHARE = 0.15
 """Of the variance of the predictions; see `Facet.drives`."""
 PERIODS = {"1h": "%Y-%m-%d %H:00", "1d": "%Y-%m-%d", "1w": "%Y-%m-%d", "1mo": "%Y-%m", "1q": "%Y-Q%q", "1y": "%Y"}
@@ -133,27 +132,6 @@ def numbers_of(column: pl.Series) -> Array | None:
     elif column.dtype in (pl.Date, pl.Datetime):
         column = column.dt.epoch("us")
     return column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else None
-
-
-def evenly(size: int, most: int = GLIMPSE) -> Array:
-    """A seeded choice of places, in order: one from each of `most` equal stretches."""
-    if size <= most:
-        return np.arange(size)
-    return ((np.arange(most) + np.random.default_rng(0).random(most)) * (size / most)).astype(np.int64)
-
-
-def glimpse(numbers: Array) -> Array:
-    some: Array = numbers[evenly(len(numbers))]
-    return np.asarray(some[np.isfinite(some)])
-
-
-def rough(value: float, room: float) -> float:
-    """Rounded to within a twentieth of `room`, so that it is a landmark and not a cell."""
-    return round(float(value), 1 - math.floor(math.log10(room))) + 0 if 0 < room < math.inf else 0.0
-
-
-def number_words(value: float) -> str:
-    return f"{value:,.12g}"
 
 
 def _levels(name: str, column: pl.Series) -> Facet:

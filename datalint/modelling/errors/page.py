@@ -9,7 +9,7 @@ from datalint.modelling.errors.advice import beats_a_constant
 from datalint.modelling.errors.residuals import Band, axis_words
 from datalint.modelling.errors.result import ErrorReport
 from datalint.modelling.errors.slices import Slice
-from datalint.modelling.errors.summary import amount
+from datalint.modelling.errors.spelling import amount, cell_words
 from datalint.modelling.errors.traits import Trait
 from datalint.modelling.errors.worst import WorstRow
 from datalint.pages import charts, parts
@@ -174,7 +174,7 @@ def _worst(report: ErrorReport) -> Html:
         twin = row.conflicts_with
         notes = [f"null in {prose.named(row.nulls, 3)}"] * bool(row.nulls)
         notes += [f"conflicts with {twin.file}, row {twin.row}"] if twin else []
-        shown = map(summary.cell_words, (row.predicted, *row.values.values())) if row.values else ()
+        shown = map(cell_words, (row.predicted, *row.values.values())) if row.values else ()
         return [row.file, str(row.row), amount(row.loss), sentence("; ".join(notes)), *shown]
 
     def table(rows: Sequence[WorstRow]) -> Html:

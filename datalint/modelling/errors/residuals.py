@@ -8,9 +8,10 @@ import polars as pl
 
 from datalint.findings import LEAST_ROWS_TO_SHOW
 from datalint.modelling.errors.cases import Cases
-from datalint.modelling.errors.facets import FIRST, Facet, evenly, number_words, numbers_of, rough
+from datalint.modelling.errors.facets import FIRST, Facet, numbers_of
+from datalint.modelling.errors.glimpses import evenly
 from datalint.modelling.errors.shapes import Axis, Shape, shape_along
-from datalint.modelling.errors.shifts import moment_words
+from datalint.modelling.errors.spelling import about, moment_words, number_words, rough
 from datalint.modelling.target import Array
 
 LEAST_SHARE = 0.01
@@ -165,20 +166,16 @@ def _widening(shape: Shape, usual: float) -> float:
 def _detail(cases: Cases, rows: Array, column: str | None, axis: Axis, shape: Shape) -> str:
     fit, at = shape.fit, shape.at
     if shape.form == "levels":
-        return f"the mean residual differs by {_amount(np.ptp(fit))} between its levels"
+        return f"the mean residual differs by {about(np.ptp(fit))} between its levels"
     if shape.form == "step":
         where = number_words(rough(axis.x[at], float(np.ptp(axis.x)) / 10))
         if column is not None and _holds_dates(cases, column):
             where = moment_words(cases.column(column)[int(rows[axis.places[at]])])
         jump = fit[at] - fit[at - 1]
-        return f"residuals {'jump' if jump > 0 else 'drop'} by {_amount(jump)} at about {where}"
+        return f"residuals {'jump' if jump > 0 else 'drop'} by {about(jump)} at about {where}"
     if shape.form == "line":
-        return f"residuals {'rise' if fit[-1] > fit[0] else 'fall'} steadily, by {_amount(np.ptp(fit))} in all"
-    return f"the mean residual swings by {_amount(np.ptp(np.quantile(fit, [0.02, 0.98])))}"
-
-
-def _amount(value: float) -> str:
-    return number_words(rough(abs(value), abs(value)))
+        return f"residuals {'rise' if fit[-1] > fit[0] else 'fall'} steadily, by {about(np.ptp(fit))} in all"
+    return f"the mean residual swings by {about(np.ptp(np.quantile(fit, [0.02, 0.98])))}"
 
 
 def _band(cases: Cases, column: str | None, axis: Axis, residuals: Array) -> Band | None:

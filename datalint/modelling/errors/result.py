@@ -11,7 +11,7 @@ import polars as pl
 from datalint.files import write_whole
 from datalint.findings import REPORT_VERSION, Finding
 from datalint.modelling.errors.cases import Cases
-from datalint.modelling.errors.confusion import Cohort
+from datalint.modelling.errors.cohorts import Cohort
 from datalint.modelling.errors.export import as_csv, cohort_rows
 from datalint.modelling.errors.residuals import Band, Pattern
 from datalint.modelling.errors.slices import Slice, Slices

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from datalint.modelling.errors.traits import FALSE_ALARMS
+from datalint.modelling.errors.significance import FALSE_ALARMS
 from datalint.modelling.target import Array
 from datalint.screens.chance import log_chi_square_tail
 

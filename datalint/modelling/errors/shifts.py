@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from datetime import date
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from datalint.findings import LEAST_ROWS_TO_SHOW
 from datalint.modelling.errors.cases import Cases
-from datalint.modelling.errors.facets import evenly, number_words, numbers_of, rough
+from datalint.modelling.errors.facets import numbers_of
+from datalint.modelling.errors.glimpses import evenly
 from datalint.modelling.errors.shapes import best_cut
-from datalint.modelling.errors.traits import is_commoner, standard_errors_needed
+from datalint.modelling.errors.significance import is_commoner, standard_errors_needed
+from datalint.modelling.errors.spelling import about, moment_words
 from datalint.modelling.target import Array
 
 LEAST_CHANGE = {"null": 0.25, "scale": math.log(1.5)}
@@ -45,14 +46,9 @@ class Shift(NamedTuple):
     @property
     def words(self) -> str:
         if self.change == "scale":
-            factor = number_words(rough(self.after, self.after))
-            return f"`{self.column}` changed scale at {self.at}, by a factor of about {factor}"
+            return f"`{self.column}` changed scale at {self.at}, by a factor of about {about(self.after)}"
         turn = "turned null" if self.after > self.before else "ceased to be null"
         return f"`{self.column}` {turn} at {self.at}, from {self.before:.0%} of rows to {self.after:.0%}"
-
-
-def moment_words(moment: Any) -> str:
-    return f"{moment:%Y-%m-%d}" if isinstance(moment, date) else number_words(float(moment))
 
 
 def find_shifts(cases: Cases, worst: Array) -> list[Shift]:

@@ -9,7 +9,8 @@ from datalint.findings import LEAST_ROWS_TO_SHOW
 from datalint.modelling.errors.cases import Cases
 from datalint.modelling.errors.facets import Facet, Group
 from datalint.modelling.errors.outcomes import Outcomes
-from datalint.modelling.errors.traits import Trait, standard_errors_needed, traits_of
+from datalint.modelling.errors.significance import standard_errors_needed
+from datalint.modelling.errors.traits import Trait, traits_of
 from datalint.modelling.errors.yardsticks import Yardstick, due, yardstick_for
 from datalint.modelling.metrics import FEWEST_CLUSTERS, ratio, resampling
 from datalint.modelling.target import Array

@@ -1,14 +1,14 @@
 """The errors in a few lines, in the order in which one debugs a model."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from datalint import prose
 from datalint.modelling.errors.result import ErrorReport
 from datalint.modelling.errors.slices import Slice
+from datalint.modelling.errors.spelling import amount, cell_words
 from datalint.modelling.errors.traits import Trait
 from datalint.modelling.errors.worst import WorstRow
-from datalint.modelling.wording import METRIC_WORDS, figure, finding_line, in_sections
+from datalint.modelling.wording import METRIC_WORDS, finding_line, in_sections
 
 SHOWN = 5
 SHOWN_NOISE = 2
@@ -38,13 +38,6 @@ def render(report: ErrorReport) -> str:
         f"Worst rows (by {loss_words(report)})": list(_worst(report)),
     }
     return in_sections(f"Errors of {report.cases.spec.file}. {setup_words(report)}", sections, report.next_step)
-
-
-def amount(value: float) -> str:
-    """A score to three places, or a figure in the label's units, which may be of any size."""
-    if math.isnan(value):
-        return "undefined"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2e}" if 0 < abs(value) < 0.005 else figure(value)
 
 
 def setup_words(report: ErrorReport) -> str:
@@ -99,9 +92,8 @@ def trait_words(traits: Sequence[Trait], most: int = SHOWN_TRAITS) -> str:
 
 def noisy(report: ErrorReport, most: int) -> list[Slice]:
     """The slices that look worst and are not significant, so that nobody chases them."""
-    return sorted((one for one in report.slices if one.gap > 0 and not one.significant), key=lambda one: -one.gap)[
-        :most
-    ]
+    worse = (one for one in report.slices if one.gap > 0 and not one.significant)
+    return sorted(worse, key=lambda one: -one.gap)[:most]
 
 
 def shared_words(report: ErrorReport) -> list[str]:
@@ -116,10 +108,6 @@ def shared_words(report: ErrorReport) -> list[str]:
             f"(the same features, another label), against {conflicts.others:.0%} of the other rows"
         )
     return [*lines, *(trait.words for trait in worst.traits)] or ["they share nothing beyond chance"]
-
-
-def cell_words(value: object) -> str:
-    return "null" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _first_few(lines: Sequence[str]) -> list[str]:

@@ -1,19 +1,14 @@
 """What sets some rows apart from others."""
 
-import math
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from datalint.modelling.errors.facets import Facet, Group
+from datalint.modelling.errors.significance import is_commoner
 from datalint.modelling.target import Array
 
-FALSE_ALARMS = 0.001
-"""The chance that a search through pure noise names anything, however many things it tries."""
-LEAST_DIFFERENCE = 0.1
-"""On a large table, shares that differ by less are beyond chance and still of no use."""
 MOST_TRAITS = 5
 
 
@@ -32,24 +27,6 @@ class Trait(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         return self.group.to_dict() | {"share": self.share, "others": self.others}
-
-
-def standard_errors_needed(tried: int) -> float:
-    """Bonferroni's allowance for having tried so many."""
-    return -NormalDist().inv_cdf(FALSE_ALARMS / max(tried, 1))
-
-
-def is_commoner(hits: int, rows: int, other_hits: int, others: int, tried: int) -> bool:
-    """Whether `hits` in `rows` is more than among the others, by a useful amount and by a G-test."""
-    if not (rows and others) or hits / rows - other_hits / others < LEAST_DIFFERENCE:
-        return False
-    rate = (hits + other_hits) / (rows + others)
-    cells = [
-        (seen, size * chance)
-        for size, found in ((rows, hits), (others, other_hits))
-        for seen, chance in ((found, rate), (size - found, 1 - rate))
-    ]
-    return 2 * sum(seen * math.log(seen / due) for seen, due in cells if seen) > standard_errors_needed(tried) ** 2
 
 
 def traits(facets: Sequence[Facet], counts: Sequence[Array], among: Sequence[Array]) -> tuple[Trait, ...]:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from datalint.modelling.errors.facets import evenly
+from datalint.modelling.errors.glimpses import evenly
 from datalint.modelling.errors.outcomes import Outcomes
 from datalint.modelling.metrics import exact_auc, ratio
 from datalint.modelling.target import Array

@@ -16,11 +16,12 @@ from datalint.modelling.models import MEMORISING, RESTRAINED, Boosting, Model
 from datalint.modelling.own_model import OwnModel, kind_learned_by
 from datalint.modelling.probe import verdicts
 from datalint.modelling.probe.baselines import baselines_for
+from datalint.modelling.probe.earlier import Earlier
 from datalint.modelling.probe.importance import permutation_drops, refitted_without
 from datalint.modelling.probe.kinship import Kinship, kinship_of
 from datalint.modelling.probe.mends import LEAKS_OF_MEMORY, caveat, mend_for
 from datalint.modelling.probe.pricing import priced
-from datalint.modelling.probe.result import Earlier, Importance, ProbeReport
+from datalint.modelling.probe.result import Importance, ProbeReport
 from datalint.modelling.probe.shuffling import shuffled_control
 from datalint.modelling.probe.trials import Bench, Setup, Trial
 from datalint.modelling.sample import MOST_CELLS, MOST_ROWS, Sample, draw_sample

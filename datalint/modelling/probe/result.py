@@ -1,13 +1,10 @@
 """What `probe` finds: the report of `check`, and the scores."""
 
-import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from datalint.findings import CannotCheck, Report
+from datalint.findings import Report
 from datalint.modelling.metrics import Estimate
 from datalint.modelling.probe.shuffling import Shuffled
 from datalint.modelling.probe.trials import Difference
@@ -138,24 +135,3 @@ class ProbeReport(Report):
             "setup": {"model": self.model, "sample": self.sample, "rows": self.sample_rows, "held_out": self.held_out},
         }
         return super().to_dict() | json_ready(measured, ".4f")
-
-
-class Earlier(NamedTuple):
-    """The score as given of an earlier run."""
-
-    name: str
-    metric: str
-    score: float
-
-    @classmethod
-    def of(cls, source: ProbeReport | str | os.PathLike[str]) -> "Earlier":
-        if isinstance(source, ProbeReport):
-            return cls("the earlier result", source.metric, source.as_given)
-        name = Path(source).as_posix()
-        try:
-            result = json.loads(Path(source).read_bytes())
-            return cls(name, str(result["metric"]), float(result["scores"]["as_given"]))
-        except OSError as error:
-            raise CannotCheck(f"cannot read {name}: {error.strerror}") from None
-        except (ValueError, LookupError, TypeError):
-            raise CannotCheck(f"{name} is not the output of `datalint probe --format json`") from None

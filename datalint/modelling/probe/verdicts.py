@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.modelling.metrics import FEWEST_CLUSTERS
+from datalint.modelling.probe.earlier import Earlier
 from datalint.modelling.probe.importance import refitted_without
-from datalint.modelling.probe.result import Earlier
 from datalint.modelling.probe.shuffling import Shuffled
 from datalint.modelling.probe.trials import Bench, Trial
 from datalint.modelling.target import Target
@@ -57,9 +57,8 @@ def dominant_feature(
     if name not in context.suspects or drop < context.threshold("lead") * runner_up:
         return
     refit = refitted_without(bench, honest, [name])[name]
-    if refit.gap.low >= context.threshold("least_loss") and 1 - refit.second >= context.threshold("error_ratio") * (
-        1 - score
-    ):
+    errs_far_more = 1 - refit.second >= context.threshold("error_ratio") * (1 - score)
+    if refit.gap.low >= context.threshold("least_loss") and errs_far_more:
         yield context.finding(
             f"the model rests on `{name}`: {figure(score)} with it, {figure(refit.second)} without",
             cost="if that one column is written after the outcome, most of the score will be gone in production",
