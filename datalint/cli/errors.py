@@ -7,8 +7,9 @@ from pathlib import Path
 
 from datalint.cli import output
 from datalint.cli.data_options import add_data_options, request_of
-from datalint.cli.destinations import refuse_input
-from datalint.cli.probe import add_page
+from datalint.cli.destinations import add_output_options, refuse_input
+from datalint.cli.page_output import add_page_output
+from datalint.cli.terminal import progress
 from datalint.findings import CannotCheck
 from datalint.reporters.escaping import json_text
 from datalint.spec.loading import load
@@ -34,10 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--export", type=Path, metavar="FILE", help="write each row's cohort and loss as CSV")
     add("--cohort", nargs=2, metavar=("ACTUAL", "PREDICTED"), help="export only this cell of the matrix")
     add_data_options(parser, optional=False)
-    output.add_output_options(parser, ["text", "json", "html"])
-    parser.epilog = (
-        "An --output that ends in .html gets a page with plots, and the report still goes to standard output."
-    )
+    add_output_options(parser, ["text", "json", "html"])
+    add_page_output(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -51,23 +50,13 @@ def execute(args: argparse.Namespace) -> int:
 
     request = request_of(args)
     asked = Asked(args.predictions, args.predictions_file, args.key, args.set, args.threshold, args.positive)
-    report = analyse(spec, request, asked, output.progress)
+    report = analyse(spec, request, asked, progress)
     args.paths = [args.predictions_file]  # an input, which no report may replace
     if args.export:
         _refuse_all_but_exports(args.export, args, report.sources)
         report.export(args.export, args.cohort)
-    add_page(args)
-
-    def render(format: str, colour: bool) -> str:
-        return (
-            json_text(report.to_dict())
-            if format == "json"
-            else report.to_html()
-            if format == "html"
-            else report.to_text()
-        )
-
-    output.deliver(args, render, report.sources)
+    formats = {"text": report.to_text, "json": lambda: json_text(report.to_dict()), "html": report.to_html}
+    output.deliver(args, lambda format, colour: formats[format](), report.sources)
     return 0
 
 

@@ -2,15 +2,20 @@
 
 import argparse
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from datalint import reporters
 from datalint.cli import output
 from datalint.cli.data_options import add_data_options, request_of
-from datalint.cli.destinations import Destination
+from datalint.cli.page_output import add_page_output
+from datalint.cli.terminal import progress
 from datalint.engine.examination import Examination
 from datalint.findings import Report
+from datalint.pages.shell import stopped_page
 from datalint.spec.loading import load
+
+if TYPE_CHECKING:
+    from datalint.modelling.probe.result import ProbeReport
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,33 +25,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_data_options(parser, optional=False)
     output.add_report_options(parser)
-    parser.epilog = (
-        "An --output that ends in .html gets a page with plots, and the report still goes to standard output."
-    )
-
-
-def add_page(args: argparse.Namespace) -> None:
-    """An `--output` that ends in .html gets the page, and the main format goes to standard output."""
-    if args.output and args.output.suffix.lower() in (".html", ".htm") and args.format != "html":
-        files = [one for one in args.destinations if one.path != args.output]
-        args.destinations = [*files, Destination("html", args.output), Destination(args.format, None)]
+    add_page_output(parser)
+    parser.set_defaults(render=_render)
 
 
 def execute(args: argparse.Namespace) -> int:
     request = request_of(args)
     spec = load(args.spec)
-    output.progress(f"checking {spec.file}")
-    from datalint.modelling.probe import page, summary
+    progress(f"checking {spec.file}")
     from datalint.modelling.probe.analysis import probe
     from datalint.modelling.probe.earlier import Earlier
-    from datalint.modelling.probe.result import ProbeReport
 
     earlier = args.compare and Earlier.of(args.compare)
-    report = probe(Examination(spec, request).run(), earlier=earlier, progress=output.progress)
-    add_page(args)
+    return output.finish(probe(Examination(spec, request).run(), earlier=earlier, progress=progress), args)
 
-    def render(report: Report, format: str, colour: bool) -> str:
-        own = {"text": summary.render, "html": page.render}.get(format)
-        return own(cast(ProbeReport, report)) if own else reporters.render(report, format, colour)
 
-    return output.finish(report, args, render)
+def _render(report: Report, format: str, colour: bool) -> str:
+    """A run that stopped has checked nothing, and has no scores."""
+    if report.checked and format in ("text", "html"):
+        from datalint.modelling.probe import page, summary
+
+        probed = cast("ProbeReport", report)
+        return page.render(probed) if format == "html" else summary.render(probed)
+    return stopped_page(report.problems, kind="Probe") if format == "html" else reporters.render(report, format, colour)

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 from typing import Literal
 
 from datalint import prose
-from datalint.findings import Finding, Severity
+from datalint.findings import Finding, Problem, Severity
 from datalint.pages.markup import Content, Html, sentence, tag
 
 Tone = Literal["good", "bad", "doubt", "plain", "muted"]
@@ -34,6 +34,12 @@ def verdict(tone: Tone, headline: Content, *contents: Content) -> Html:
     """The one thing that a reader should take from the page."""
     symbol = tag("span", SYMBOLS[tone], class_="symbol", aria_hidden="true")
     return tag("section", symbol, tag("div", tag("h2", headline), contents), class_=f"verdict {tone}")
+
+
+def stopped(problems: Sequence[Problem]) -> Content:
+    """Why the run ended in status 2, if it did."""
+    lines = [tag("p", sentence(str(problem))) for problem in problems]
+    return verdict("bad", "The check is incomplete", lines) if lines else None
 
 
 def next_step(words: str) -> Html:

@@ -1,11 +1,14 @@
 """One self-contained page, which the browser is told to keep off the network."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 
 from datalint import __version__
+from datalint.findings import Problem
 from datalint.pages.markup import Content, Html, tag
+from datalint.pages.parts import stopped
 
 
 def page(title: str, *body: Content, kind: str, lead: Content = None, style: str = "", script: str = "") -> str:
@@ -30,6 +33,11 @@ def page(title: str, *body: Content, kind: str, lead: Content = None, style: str
         tag("script", Html(script)) if script else None,
     )
     return f"<!doctype html>\n{tag('html', head, tag('body', contents), lang='en').source}\n"
+
+
+def stopped_page(problems: Sequence[Problem], *, kind: str) -> str:
+    """For a run that stopped, so that the page of an earlier one does not stand as its result."""
+    return page("No result", stopped(problems), kind=kind)
 
 
 def _allowed(source: str) -> str:

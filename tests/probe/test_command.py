@@ -57,3 +57,18 @@ def test_the_page_draws_scores_and_prices(probe, project, visit, width):
     assert "refund dropped" in page.inner_text("#prices")
     assert "<img src=x" in page.inner_text("#importance")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--compare", "<i>.json"], "cannot read <i>.json"),
+        (["--require", "no-such-rule"], "no-such-rule"),
+        (["--require", "too-good-to-be-true"], "is required, but was skipped"),
+    ],
+)
+def test_a_run_that_fails_says_so_on_its_page(probe, project, visit, options, words):
+    project.write("report.html", "<p>An earlier run</p>")
+    assert probe("--output", "report.html", *options).status == 2
+    verdict = visit(project.folder / "report.html").locator(".verdict").first.inner_text()
+    assert "incomplete" in verdict and words in verdict

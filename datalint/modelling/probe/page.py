@@ -19,6 +19,7 @@ def render(report: ProbeReport) -> str:
     skips = [parts.note(sentence(f"Not checked: {line}.")) for line in summary.unchecked(report)]
     return page(
         report.checked[0].spec,
+        parts.stopped(report.problems),
         _verdict(report),
         _scores(report),
         prices_section(report),
