@@ -26,6 +26,11 @@ def agreeing(subject: int | Sequence[str], one: str, several: str) -> str:
     return one if (subject if isinstance(subject, int) else len(subject)) == 1 else several
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves users' names as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The choice that `word` was most likely meant to be."""
     from difflib import get_close_matches

@@ -24,7 +24,7 @@ def open_dataset(spec: Spec, request: Request, *, many_passes: bool = False) -> 
     """Read the data, and refuse it where a clean result would mean nothing."""
     origins = table_origins(spec, request)
     adapter = adapter_for(request.engine, [origin.frame for origin in origins if origin.frame is not None])
-    table = adapter.read(origins, table_wanted(spec)._replace(many_passes=many_passes))
+    table = request.table or adapter.read(origins, table_wanted(spec)._replace(many_passes=many_passes))
     frame, times = with_times(spec, table, adapter)
     frame, drafts = _drafted(spec, request, table, adapter, frame, times)
 

@@ -116,7 +116,7 @@ class Examination:
             checked=(
                 Checked(self.spec.file, self.spec.prediction_words, self.dataset.rows if self.dataset else None, safe),
             ),
-            sources={document.file: document.text for document in self.spec.documents.values()},
+            sources=self.spec.texts,
         )
 
     def _unused_waivers(self, context: Context, matched: set[int]) -> Outcomes:

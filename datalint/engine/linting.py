@@ -50,7 +50,7 @@ def _reports(
             problems = problems_of(error)
             yield Report(
                 problems=tuple(p if p.span else Problem(f"{spec.file}: {p.message}") for p in problems),
-                sources={document.file: document.text for document in spec.documents.values()},
+                sources=spec.texts,
             )
 
 

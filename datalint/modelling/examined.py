@@ -1,7 +1,7 @@
 """What `probe` and `errors` take over from a check. Nothing here imports scikit-learn or SciPy."""
 
 from datalint import rulebook
-from datalint.checks.twins import comparable_features
+from datalint.checks.split.twins import comparable_features
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.rows import Dataset
 from datalint.engine.examination import Examination

@@ -12,6 +12,8 @@ class Request(NamedTuple):
     """The folder or URL that data paths are relative to, in place of the spec's folder."""
     data: Any = None
     """A frame or a path, or a mapping of set names to them, in place of the spec's `data`."""
+    table: Any = None
+    """A `Table` that an earlier run read from the same files, which are then not read again."""
     cv: Any = None
     features: Sequence[str] | None = None
     engine: str | None = None

@@ -57,6 +57,11 @@ class Spec:
         return self.declaration(name).owner or self.model.owner
 
     @property
+    def texts(self) -> dict[str, str]:
+        """The text of the spec and of each include, by the name that findings give it."""
+        return {document.file: document.text for document in self.documents.values()}
+
+    @property
     def tables(self) -> list[tuple[Data, Key]]:
         """Each distinct place that rows are read from, with the key that names it."""
         shared, split = self.model.data, self.model.split

@@ -92,6 +92,15 @@ def moment_words(moment: Moment) -> str:
     return moment.date().isoformat() if moment.time() == time() else moment.isoformat()
 
 
+def is_after(first: Moment, second: Moment) -> bool:
+    """Of two bounds in the spec, one without a zone is read in the other's."""
+    if isinstance(first, datetime) and isinstance(second, datetime):
+        zone = first.tzinfo or second.tzinfo
+        return first.replace(tzinfo=first.tzinfo or zone) > second.replace(tzinfo=second.tzinfo or zone)
+    assert not isinstance(first, datetime) and not isinstance(second, datetime)
+    return first > second
+
+
 def _parse_length(text: str) -> Duration:
     if (duration := parse_duration(text)).longest < 0:
         raise ValueError(f"`{text}` is negative, but this is a length of time")

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.splits import planned_split
+from datalint.checks.split.boundaries import planned_split
 from datalint.findings import Severity
 from datalint.screens.chance import poisson_tail
 
 if TYPE_CHECKING:
-    from datalint.checks.twin_odds import Odds
-    from datalint.checks.twins import Pairing
+    from datalint.checks.split.twin_odds import Odds
+    from datalint.checks.split.twins import Pairing
 
 NEEDS = ("rows",)
 
@@ -20,8 +20,8 @@ NEEDS = ("rows",)
 def check(context: Context) -> Outcomes:
     import narwhals as nw
 
-    from datalint.checks import twins
-    from datalint.checks.twin_odds import odds_of_twins
+    from datalint.checks.split import twins
+    from datalint.checks.split.twin_odds import odds_of_twins
     from datalint.dataset.row_ids import possible_row_ids, row_ids
     from datalint.dataset.sides import either
     from datalint.dataset.table import ROW
@@ -98,7 +98,7 @@ def _pairings(context: Context) -> "list[Pairing] | str":
     """One for each set that is held out; or why there is none."""
     import narwhals as nw
 
-    from datalint.checks.twins import Pairing
+    from datalint.checks.split.twins import Pairing
     from datalint.dataset.sides import either
     from datalint.dataset.table import ROW
     from datalint.dataset.times import T0

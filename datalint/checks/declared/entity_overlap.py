@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.splits import folds_at_fault, planned_split
+from datalint.checks.split.boundaries import folds_at_fault, planned_split
 from datalint.document import Key
 from datalint.findings import Example, Finding, Mark
 from datalint.spec.models import Entity
@@ -48,7 +48,7 @@ def check(context: Context) -> Outcomes:
 def _made(context: Context, declared: _Declared) -> Outcomes:
     import narwhals as nw
 
-    from datalint.checks import entities
+    from datalint.checks.split import entities
     from datalint.dataset.rows import count
     from datalint.dataset.sides import at_any
 
@@ -97,7 +97,7 @@ def _planned(context: Context, declared: _Declared, plan: Split) -> Outcomes:
                 context, declared, message, place, in_time_order=temporal, unproven=bool(context.spec.tables)
             )
         return
-    from datalint.checks import entities
+    from datalint.checks.split import entities
     from datalint.dataset.times import T0
 
     if reason := context.lacks("time") if temporal else None:

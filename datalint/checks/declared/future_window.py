@@ -1,8 +1,8 @@
 """A window that is readable only after the prediction point."""
 
 from datalint import prose
-from datalint.checks.causes import cause_finding, cause_mark
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.timeline.causes import cause_finding, cause_mark
 from datalint.findings import Finding, Mark
 from datalint.spec.availability import Cause
 from datalint.spec.durations import ZERO

@@ -1,7 +1,7 @@
 """A statistic of the label that has seen held-out labels."""
 
-from datalint.checks.causes import cause_finding, cause_mark
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.timeline.causes import cause_finding, cause_mark
 
 
 def check(context: Context) -> Outcomes:

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from datalint import prose
-from datalint.checks import splits
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.split.boundaries import folds_at_fault, most_serious, planned_split, untimed_rows
 from datalint.findings import Finding, Mark
 from datalint.spec.durations import DAY, ZERO, Duration
 from datalint.spec.splits import Split, boundary_title, set_title
-from datalint.spec.values import moment_words
+from datalint.spec.values import Moment, is_after, moment_words
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -24,7 +25,7 @@ def check(context: Context) -> Outcomes:
         yield context.skip("the label has no `maturation`")
         return
     declared = list(_declared(context, split, label.takes)) if split and label.takes is not None else []
-    if plan := splits.planned_split(context):
+    if plan := planned_split(context):
         if plan.strategy != "temporal":
             yield context.skip("the planned split is not by time")
         elif declared:
@@ -35,7 +36,7 @@ def check(context: Context) -> Outcomes:
         yield context.skip(reason)
         yield from declared[:1]
     else:
-        yield from splits.untimed_rows(context)
+        yield from untimed_rows(context)
         found = list(_made(context))
         yield from found
         if declared and not any(isinstance(outcome, Finding) for outcome in found) and not context.explained:
@@ -78,13 +79,13 @@ def _declared(context: Context, split: Split, takes: Duration) -> Iterator[Findi
         title = boundary_title(earlier.name, held_out.name, earlier.fold)
         if until is None or start is None or title in context.explained:
             continue
-        if splits.is_after(matured := splits.moved(context, until, takes), start):
+        if is_after(matured := _moved(context, until, takes), start):
             yield context.finding(
                 f"the last labels of {set_title(earlier.name, earlier.fold)} mature at {moment_words(matured)}, "
                 f"after {held_out.name} begins",
                 cost=_cost(held_out.name, moment_words(start), trained_on),
                 help=(
-                    f"end {earlier.name} at {moment_words(splits.moved(context, start, -takes))}, "
+                    f"end {earlier.name} at {moment_words(_moved(context, start, -takes))}, "
                     f"or start {held_out.name} at {moment_words(matured)}"
                 ),
                 marks=[
@@ -94,6 +95,15 @@ def _declared(context: Context, split: Split, takes: Duration) -> Iterator[Findi
                 evidence="spec",
                 severity=None if trained_on else "warning",
             )
+
+
+def _moved(context: Context, moment: Moment, by: Duration) -> Moment:
+    """A bound of the spec's, this much later."""
+    if isinstance(moment, datetime):
+        return by.after(moment)
+    point = context.spec.model.prediction_point
+    assert point and point.unit
+    return moment + by.on_even_calendar / point.unit.on_even_calendar
 
 
 def _cost(held_out: str, start: str, trained_on: bool) -> str:
@@ -145,7 +155,7 @@ def _made(context: Context) -> Outcomes:
             yield context.skip(
                 f"{prose.counted(unstamped, 'label')} with no stamp, and no `maturation` to fall back on"
             )
-    faulty = splits.most_serious(data.boundaries, too_close)
+    faulty = most_serious(data.boundaries, too_close)
     if not faulty:
         return
     young = labelled & at_any(faulty, lambda b: b.earlier.member & (nw.col(LABEL_KNOWN) > b.held_out.first))
@@ -161,7 +171,7 @@ def _made(context: Context) -> Outcomes:
     yield context.finding(
         f"{prose.counted(rows, f'{noun} label was', f'{noun} labels were')} not known when the {held_out.name} period "
         "began"
-        f"{splits.folds_at_fault(faulty)}",
+        f"{folds_at_fault(faulty)}",
         cost=_cost(held_out.name, data.clock.words(held_out.first), worst.trained_on),
         help=_fixes(context, sorted(filter(too_close, data.boundaries), key=lambda b: b not in faulty), labelled),
         marks=[

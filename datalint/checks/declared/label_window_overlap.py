@@ -1,8 +1,8 @@
 """A feature's window covers part of the period that the label describes."""
 
 from datalint import prose
-from datalint.checks.causes import cause_finding, cause_mark
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.timeline.causes import cause_finding, cause_mark
 from datalint.spec.durations import ZERO
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from datalint import prose
-from datalint.checks import stamps
-from datalint.checks.causes import cause_finding, cause_mark
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.splits import untimed_rows
+from datalint.checks.split.boundaries import untimed_rows
+from datalint.checks.timeline import stamps
+from datalint.checks.timeline.causes import cause_finding, cause_mark
 from datalint.findings import Finding
 from datalint.spec.availability import Cause
 from datalint.spec.durations import Duration

@@ -1,8 +1,8 @@
 """A step, or a statistic of a feature, that was fitted on all rows."""
 
 from datalint import prose
-from datalint.checks.causes import cause_finding, cause_mark
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.timeline.causes import cause_finding, cause_mark
 from datalint.spec.columns import matches
 
 _COST = "held-out rows shaped what the model trains on, so they no longer stand for unseen data"

@@ -3,9 +3,16 @@
 from typing import TYPE_CHECKING
 
 from datalint import prose
-from datalint.checks import splits
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.split.boundaries import (
+    PLANNED,
+    folds_at_fault,
+    most_serious,
+    planned_split,
+    untimed_rows,
+)
 from datalint.spec.splits import Split, boundary_title
+from datalint.spec.values import is_after
 
 if TYPE_CHECKING:
     from datalint.dataset.sides import Boundary
@@ -17,14 +24,14 @@ def check(context: Context) -> Outcomes:
     split = context.spec.model.split
     if context.spec.model.prediction_point is None:
         yield context.skip("no prediction point is declared")
-    elif plan := splits.planned_split(context):
+    elif plan := planned_split(context):
         yield from _planned(context, plan)
     elif reason := context.lacks("time", "sides"):
         yield context.skip(reason)
         if split:
             yield from _declared(context, split)
     else:
-        yield from splits.untimed_rows(context)
+        yield from untimed_rows(context)
         yield from _made(context)
 
 
@@ -40,7 +47,7 @@ def _planned(context: Context, plan: Split) -> Outcomes:
     if context.dataset:
         import narwhals as nw
 
-        from datalint.checks import entities
+        from datalint.checks.split import entities
         from datalint.dataset.times import T0
 
         if reason := context.lacks("time"):
@@ -63,7 +70,7 @@ def _planned(context: Context, plan: Split) -> Outcomes:
         ],
         evidence="data" if context.dataset else "spec",
         severity="warning" if apart else None,
-        boundaries=[splits.PLANNED],
+        boundaries=[PLANNED],
     )
 
 
@@ -79,7 +86,7 @@ def _declared(context: Context, split: Split) -> Outcomes:
         and (
             earlier.selection.until is None
             or held_out.selection.start is None
-            or splits.is_after(earlier.selection.until, held_out.selection.start)
+            or is_after(earlier.selection.until, held_out.selection.start)
         )
     ]
     if faulty:
@@ -113,7 +120,7 @@ def _made(context: Context) -> Outcomes:
     from datalint.dataset.times import T0
 
     data = context.data
-    faulty = splits.most_serious(data.boundaries, _is_out_of_order)
+    faulty = most_serious(data.boundaries, _is_out_of_order)
     if not faulty:
         return
     later = at_any(faulty, lambda b: b.earlier.member & (nw.col(T0) > b.held_out.first))
@@ -124,7 +131,7 @@ def _made(context: Context) -> Outcomes:
     fix = f"split by time: {_cut(context, worst)}{_gap_words(context)}"
     yield context.finding(
         f"{prose.counted(rows, f'{noun} row is', f'{noun} rows are')} later than the first held-out "
-        f"prediction{splits.folds_at_fault(faulty)}",
+        f"prediction{folds_at_fault(faulty)}",
         cost=_COST if worst.trained_on else "the model is tuned on the future of the rows that score it",
         help=f"the split keeps each {prose.named(apart)} apart; if outcomes also drift over time, {fix}"
         if apart
@@ -146,7 +153,7 @@ def _made(context: Context) -> Outcomes:
 
 def _kept_apart(context: Context) -> tuple[str, ...]:
     """The keys of an entity that repeats and yet never crosses the split, if there is one."""
-    from datalint.checks import entities
+    from datalint.checks.split import entities
 
     data, split = context.data, context.spec.model.split
     groups = [split.by] if split and split.by and all(name in data.table for name in split.by) else []

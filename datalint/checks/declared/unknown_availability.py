@@ -4,8 +4,8 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from datalint import prose
-from datalint.checks import stamps
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.timeline import stamps
 from datalint.findings import Example, Finding, Mark
 from datalint.spec.availability import Cause
 

@@ -1,9 +1,9 @@
 """A feature that behaves like the key of an entity whose label the model can look up."""
 
 from datalint import prose
-from datalint.checks import lookups
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.labelled import labelled, whom, why_not_compared
+from datalint.checks.sample import lookups
+from datalint.checks.sample.labelled import labelled, whom, why_not_compared
 
 NEEDS = ("label", "sides")
 MOST_CODES = 100

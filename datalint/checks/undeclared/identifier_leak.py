@@ -7,10 +7,10 @@ from typing import NamedTuple
 import narwhals as nw
 import numpy as np
 
-from datalint.checks.class_counts import class_counts
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.labelled import Labelled, labelled, log_significance, whom, why_not_compared
-from datalint.checks.lookups import is_name_like
+from datalint.checks.sample.class_counts import class_counts
+from datalint.checks.sample.labelled import Labelled, labelled, log_significance, whom, why_not_compared
+from datalint.checks.sample.lookups import is_name_like
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.table import ORIGIN
 from datalint.screens.coded import Coded, on_sample

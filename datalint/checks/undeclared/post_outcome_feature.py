@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from datalint import prose
-from datalint.checks.class_counts import class_counts
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.labelled import Labelled, labelled, log_significance, percent, whom, why_not_compared
+from datalint.checks.sample.class_counts import class_counts
+from datalint.checks.sample.labelled import Labelled, labelled, log_significance, percent, whom, why_not_compared
 from datalint.dataset.sampling import samples
 from datalint.dataset.table import ORIGIN, Frame
 from datalint.dataset.times import T0

@@ -2,7 +2,7 @@
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.recomputed import difference_finding, recomputed, skips
+from datalint.checks.timeline.recomputed import difference_finding, recomputed, skips
 
 
 def check(context: Context) -> Outcomes:

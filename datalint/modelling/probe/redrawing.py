@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.checks.twins import Pairing
+from datalint.checks.split.twins import Pairing
 from datalint.dataset.table import ROW
 from datalint.dataset.times import T0
 from datalint.modelling.folds import Fold, matured, moments_at

@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 
 from datalint import prose
-from datalint.checks.splits import is_after
 from datalint.credentials import without_credentials
 from datalint.review.diff.changes import Change, Direction, looser_if, stated, waited
 from datalint.spec.data import Data
@@ -15,7 +14,7 @@ from datalint.spec.meanings import evened, signed
 from datalint.spec.models import Label, Stamp
 from datalint.spec.resolved import Spec
 from datalint.spec.splits import Selection, Split, set_title
-from datalint.spec.values import Moment, moment_words
+from datalint.spec.values import Moment, is_after, moment_words
 
 _SCORING = {"known": "scored as known", None: "of unstated scoring", "new": "scored as new"}
 """From the loosest to the strictest."""

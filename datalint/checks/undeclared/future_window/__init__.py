@@ -1,7 +1,7 @@
 """A column that the rows show to be made from the future, whatever the spec says."""
 
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.recomputed import recomputed, skips
+from datalint.checks.timeline.recomputed import recomputed, skips
 from datalint.checks.undeclared.future_window.aggregates import future_aggregate
 from datalint.checks.undeclared.future_window.later_rows import later_rows
 

@@ -2,7 +2,7 @@
 
 from datalint import prose
 from datalint.checks.context import Context
-from datalint.checks.recomputed import Recomputed, difference_finding
+from datalint.checks.timeline.recomputed import Recomputed, difference_finding
 from datalint.dataset.windows.explanation import Difference
 from datalint.findings import Finding
 

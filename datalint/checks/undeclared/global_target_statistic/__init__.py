@@ -8,9 +8,9 @@ import numpy as np
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.fits import ALL_ROWS, Fits, fits
-from datalint.checks.sampled import at_hand, finite, sampled
-from datalint.checks.splits import planned_split
+from datalint.checks.sample.numeric import at_hand, finite, sampled
+from datalint.checks.split.boundaries import planned_split
+from datalint.checks.split.fits import ALL_ROWS, Fits, fits
 from datalint.checks.undeclared.global_target_statistic.candidates import NOISES, Candidate, candidates
 from datalint.checks.undeclared.global_target_statistic.recomputing import Encoding, Recomputer
 from datalint.checks.undeclared.global_target_statistic.targets import Target, targets

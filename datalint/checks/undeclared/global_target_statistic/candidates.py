@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datalint.checks.sampled import sampled
+from datalint.checks.sample.numeric import sampled
 from datalint.checks.undeclared.global_target_statistic.targets import Target
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import HELD_OUT

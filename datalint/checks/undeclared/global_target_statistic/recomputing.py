@@ -8,8 +8,8 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.checks.fits import Fit
-from datalint.checks.sampled import at_hand, finite, sampled
+from datalint.checks.sample.numeric import at_hand, finite, sampled
+from datalint.checks.split.fits import Fit
 from datalint.checks.undeclared.global_target_statistic.candidates import Candidate
 from datalint.checks.undeclared.global_target_statistic.targets import Target
 from datalint.dataset.rows import Dataset, Tally, count

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import narwhals as nw
 import polars as pl
 
-from datalint.checks.sampled import finite, sampled
+from datalint.checks.sample.numeric import finite, sampled
 from datalint.dataset.labels import label_kind
 from datalint.dataset.rows import Dataset
 from datalint.screens.precision import Numbers

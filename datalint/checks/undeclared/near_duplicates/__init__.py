@@ -7,7 +7,7 @@ import polars as pl
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.sampled import at_hand, sampled
+from datalint.checks.sample.numeric import at_hand, sampled
 from datalint.checks.undeclared.near_duplicates.blocking import candidate_pairs
 from datalint.checks.undeclared.near_duplicates.comparing import cells, compared, is_amount
 from datalint.checks.undeclared.preprocessing_before_split.interpolating import SUBJECT

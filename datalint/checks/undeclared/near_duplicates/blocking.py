@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.checks.sampled import at_hand, sampled
+from datalint.checks.sample.numeric import at_hand, sampled
 from datalint.checks.undeclared.near_duplicates.comparing import folded
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW

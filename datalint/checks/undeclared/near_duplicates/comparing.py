@@ -6,8 +6,8 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.checks.sampled import finite, sampled
-from datalint.checks.twins import comparable_features
+from datalint.checks.sample.numeric import finite, sampled
+from datalint.checks.split.twins import comparable_features
 from datalint.dataset.adapter import Adapter
 from datalint.dataset.polars_adapter import PolarsAdapter
 from datalint.dataset.row_ids import possible_row_ids

@@ -7,8 +7,8 @@ import numpy as np
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.sampled import sampled
-from datalint.checks.splits import planned_split
+from datalint.checks.sample.numeric import sampled
+from datalint.checks.split.boundaries import planned_split
 from datalint.checks.undeclared.preprocessing_before_split.filling import fillers
 from datalint.checks.undeclared.preprocessing_before_split.interpolating import (
     SUBJECT,

@@ -11,8 +11,8 @@ import polars as pl
 
 from datalint import prose
 from datalint.checks.context import Context
-from datalint.checks.fits import Fits, fits
-from datalint.checks.sampled import at_hand, finite, sampled
+from datalint.checks.sample.numeric import at_hand, finite, sampled
+from datalint.checks.split.fits import Fits, fits
 from datalint.checks.undeclared.preprocessing_before_split.step import Seen
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW, Frame

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from datalint.checks.context import Context
-from datalint.checks.sampled import at_hand, finite, sampled
+from datalint.checks.sample.numeric import at_hand, finite, sampled
 from datalint.dataset.labels import label_kind
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import HELD_OUT, TRAIN

@@ -8,8 +8,8 @@ import numpy as np
 
 from datalint import prose
 from datalint.checks.context import Context
-from datalint.checks.fits import fits
-from datalint.checks.sampled import at_hand, sampled
+from datalint.checks.sample.numeric import at_hand, sampled
+from datalint.checks.split.fits import fits
 from datalint.checks.undeclared.preprocessing_before_split.step import Seen
 from datalint.screens.precision import SLACK, Numbers
 

@@ -1,8 +1,8 @@
 """A feature that gives the label away. `RECIPES` run in order, each on the columns that are still unexplained."""
 
-from datalint.checks import lookups
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.labelled import Labelled, labelled, why_not_compared
+from datalint.checks.sample import lookups
+from datalint.checks.sample.labelled import Labelled, labelled, why_not_compared
 from datalint.checks.undeclared.target_proxy import functions, one_class, pairs
 from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
 from datalint.dataset.rows import Dataset

@@ -7,9 +7,9 @@ import narwhals as nw
 import numpy as np
 
 from datalint import prose
-from datalint.checks import lookups
-from datalint.checks.class_counts import labelled_rows
-from datalint.checks.labelled import log_significance, percent
+from datalint.checks.sample import lookups
+from datalint.checks.sample.class_counts import labelled_rows
+from datalint.checks.sample.labelled import log_significance, percent
 from datalint.checks.undeclared.target_proxy import lags
 from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
 from datalint.dataset.rows import Dataset, count

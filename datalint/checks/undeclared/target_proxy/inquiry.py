@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from datalint import prose
 from datalint.checks.context import Context
-from datalint.checks.labelled import Labelled, whom
+from datalint.checks.sample.labelled import Labelled, whom
 from datalint.findings import Example, Finding, Severity
 from datalint.screens.coded import Coded
 

@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.checks.class_counts import labelled_rows
+from datalint.checks.sample.class_counts import labelled_rows
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sampling import LEAST_ROWS, samples
 from datalint.dataset.table import ROW

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datalint.checks.class_counts import class_counts
-from datalint.checks.labelled import Classes, log_significance, of_them, percent
+from datalint.checks.sample.class_counts import class_counts
+from datalint.checks.sample.labelled import Classes, log_significance, of_them, percent
 from datalint.checks.undeclared.target_proxy import lags
 from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
 from datalint.findings import LEAST_ROWS_TO_SHOW, Finding

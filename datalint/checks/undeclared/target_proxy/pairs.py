@@ -7,7 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from datalint import prose
-from datalint.checks.class_counts import labelled_rows
+from datalint.checks.sample.class_counts import labelled_rows
 from datalint.checks.undeclared.target_proxy import functions, lags
 from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
 from datalint.dataset.rows import count

@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.checks.twins import Pairing
+from datalint.checks.split.twins import Pairing
 from datalint.dataset.rows import Dataset, count
 from datalint.dataset.sampling import samples
 from datalint.dataset.table import ROW, Frame

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import narwhals as nw
 
-from datalint.checks.labelled import of_them, percent
+from datalint.checks.sample.labelled import of_them, percent
 from datalint.dataset.rows import Dataset, count
 from datalint.dataset.table import Frame
 

@@ -1,15 +1,12 @@
 """What the rules about the split ask in common."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from datalint import prose
 from datalint.checks.context import Context
 from datalint.findings import Skip
-from datalint.spec.durations import Duration
 from datalint.spec.splits import Split
-from datalint.spec.values import Moment
 
 if TYPE_CHECKING:
     from datalint.dataset.sides import Boundary
@@ -39,21 +36,3 @@ def folds_at_fault(boundaries: Sequence["Boundary"]) -> str:
 def untimed_rows(context: Context) -> list[Skip]:
     untimed = context.data.untimed
     return [context.skip(f"{prose.counted(untimed, 'row')} with no prediction point")] if untimed else []
-
-
-def moved(context: Context, moment: Moment, by: Duration) -> Moment:
-    """A bound of the spec's, this much later."""
-    if isinstance(moment, datetime):
-        return by.after(moment)
-    point = context.spec.model.prediction_point
-    assert point and point.unit
-    return moment + by.on_even_calendar / point.unit.on_even_calendar
-
-
-def is_after(first: Moment, second: Moment) -> bool:
-    """Of two bounds in the spec, one without a zone is read in the other's."""
-    if isinstance(first, datetime) and isinstance(second, datetime):
-        zone = first.tzinfo or second.tzinfo
-        return first.replace(tzinfo=first.tzinfo or zone) > second.replace(tzinfo=second.tzinfo or zone)
-    assert not isinstance(first, datetime) and not isinstance(second, datetime)
-    return first > second

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from datalint import prose
-from datalint.checks.causes import cause_mark
 from datalint.checks.context import Context
+from datalint.checks.timeline.causes import cause_mark
 from datalint.dataset.rows import Dataset
 from datalint.dataset.windows.recomputation import Verdict, recompute
 from datalint.findings import Finding, Skip

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from datalint import prose
-from datalint.checks.class_counts import labelled_rows
-from datalint.checks.labelled import Labelled, percent
+from datalint.checks.sample.class_counts import labelled_rows
+from datalint.checks.sample.labelled import Labelled, percent
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import HELD_OUT, TRAIN
 from datalint.screens.coded import Coded
