@@ -107,3 +107,36 @@ def test_a_date_far_away_does_not_blur_the_periods(project):
     table = honest().with_columns(day=pl.when(pl.row_index() == 5).then(date(9999, 12, 31)).otherwise("day"))
     periods = {one["value"] for one in report(project, table, spec=TIMED)["slices"] if one["column"] == "day"}
     assert periods == {f"2026-{month:02}" for month in range(1, 13)}
+
+
+def customers(rows):
+    """Ten customers in two regions. The model is wrong about the fourth, whose name is respelled halfway."""
+    table = honest(rows=rows).with_columns(id=pl.row_index() % 10 + 700, late=pl.row_index() >= rows // 2)
+    name = pl.format("Acme{}", "id") + pl.when("late", id=703).then(pl.lit(" Ltd")).otherwise(pl.lit(""))
+    return table.with_columns(
+        name=name,
+        account=pl.col("id") * 1_000_003,
+        region=pl.format("r{}", pl.col("id") % 2),
+        p=pl.when(id=703).then(1 - pl.col("p")).otherwise("p"),
+    )
+
+
+@pytest.mark.parametrize("keys", ["id", ["id", "k0"]])
+@pytest.mark.parametrize("rows", [4_000, 30_000])
+def test_a_level_that_names_one_entity_is_scored_and_withheld(project, keys, rows):
+    table = customers(rows).with_columns(id=pl.when(pl.row_index() % 97 > 0).then("id"))
+    spec = SPEC | {"entities": [{"keys": keys}]}
+    files = ("--format", "json=report.json", "--format", "html=report.html")
+    text = run(project, table, "--predictions", "p", *files, spec=spec).out
+    shown = text + (project.folder / "report.json").read_text() + (project.folder / "report.html").read_text()
+    assert "Acme" not in shown and str(703 * 1_000_003) not in shown
+    assert "`name` = (withheld)" in text and "stand for one entity" in " ".join(text.split())
+    assert "r1" in [one["value"] for one in report(project, table, spec=spec)["slices"]]
+    assert ("name", "Acme703") in significant(report(project, table, "--show-values", spec=spec))
+
+
+@pytest.mark.parametrize("entity", [pl.lit(1), pl.col("k0") < "d"], ids=["one entity", "two with six levels each"])
+def test_levels_that_describe_an_entity_are_named(project, entity):
+    table = honest().with_columns(id=entity, ward=pl.col("k0") + (pl.col("k1") < "d").cast(pl.String))
+    found = report(project, table.drop("k0"), spec=SPEC | {"entities": [{"keys": "id"}]})
+    assert {"atrue", "ffalse"} < {one["value"] for one in found["slices"]} and found["setup"]["notes"] == []

@@ -1,6 +1,6 @@
 """`errors`, from a spec to its report."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
@@ -8,10 +8,11 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 from datalint import prose
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck
+from datalint.modelling.errors.aliases import WITHHELD, with_aliases_withheld
 from datalint.modelling.errors.asked import Asked, refuse_contradictions
 from datalint.modelling.errors.cases import Cases
 from datalint.modelling.errors.cohorts import cohorts_of, matrix_of
-from datalint.modelling.errors.facets import facets_of
+from datalint.modelling.errors.facets import Facet, facets_of
 from datalint.modelling.errors.gathering import gather
 from datalint.modelling.errors.joining import columns_named
 from datalint.modelling.errors.residuals import find_patterns
@@ -52,6 +53,7 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
     outcomes = cases.outcomes
     progress("grouping the rows")
     facets = facets_of({name: cases.column(name) for name in cases.described}, outcomes.chances)
+    facets = with_aliases_withheld(cases, facets)
     matrix = matrix_of(outcomes) if outcomes.target.classes else None
     cohorts = () if matrix is None else cohorts_of(outcomes, matrix, facets)
     progress("scoring the slices")
@@ -71,11 +73,11 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
         residuals=patterns,
         bands=bands,
         worst_rows=find_worst(cases, facets),
-        notes=tuple(_notes(asked, cases)),
+        notes=tuple(_notes(asked, cases, facets)),
     )
 
 
-def _notes(asked: Asked, cases: Cases) -> Iterator[str]:
+def _notes(asked: Asked, cases: Cases, facets: Sequence[Facet]) -> Iterator[str]:
     chosen = cases.chosen
     for rows, lacking in ((cases.unlabelled, "label"), (cases.unscored, "prediction")):
         if rows:
@@ -86,3 +88,5 @@ def _notes(asked: Asked, cases: Cases) -> Iterator[str]:
         yield "these are training rows, so the figures flatter the model unless the predictions are out of fold"
     if asked.threshold is not None and cases.outcomes.threshold is None:
         yield "the predictions are classes already, so the threshold is not used"
+    if naming := [facet.column for facet in facets if WITHHELD in facet.values]:
+        yield f"levels of {prose.named(naming, 3)} that stand for one entity are withheld without `--show-values`"

@@ -51,9 +51,14 @@ class Cases:
         return next((name for name in self.data.features if table.dtype(name) in (nw.Date, nw.Datetime)), None)
 
     @cached_property
+    def keys(self) -> list[str]:
+        """The columns of the table that are part of any entity's key."""
+        return [key for entity in self.spec.model.entities for key in entity.keys if key in self.data.table]
+
+    @cached_property
     def described(self) -> list[str]:
         """The columns that may describe rows: time and the features, but never an entity's key."""
-        hidden = {self.spec.label, *(key for entity in self.spec.model.entities for key in entity.keys)}
+        hidden = {self.spec.label, *self.keys}
         names = [*([] if self.time is None else [self.time]), *self.data.features]
         return [name for name in dict.fromkeys(names) if name not in hidden]
 
