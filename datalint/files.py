@@ -1,23 +1,29 @@
-"""Writing files so that none is ever left half written."""
+"""Writing files so that none is ever left half written, and no writer undoes another's work."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from datalint.findings import CannotCheck
 
+MOST_SECONDS_WAITING = 60
+"""A turn at a file lasts well under a second, so a longer one means a process that is stuck or suspended."""
+
 
 def write_whole(path: Path, text: str) -> None:
     """Write UTF-8 beside `path`, then move it into place. Links are followed, and permissions kept."""
+    content = text.encode(errors="backslashreplace")
     try:
         if path.exists() and not (path.is_file() or path.is_dir()):
-            path.write_bytes(text.encode())  # a device or a pipe, such as /dev/stdout
+            path.write_bytes(content)  # a device or a pipe, such as /dev/stdout
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
         try:
             with draft.open("xb") as stream:
-                stream.write(text.encode(errors="backslashreplace"))
+                stream.write(content)
                 stream.flush()
                 os.fsync(stream.fileno())
             if target.exists():
@@ -47,6 +53,29 @@ def write_new(path: Path, text: str) -> None:
     except BaseException:
         path.unlink()
         raise
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Take turns with other processes that read `path` to write it again. The lock ends with its process."""
+    from filelock import FileLock, Timeout
+
+    target = path.resolve()
+    marker = target.with_name(f".{target.name}.lock")
+    lock = FileLock(marker)
+    try:
+        lock.acquire(timeout=MOST_SECONDS_WAITING)
+    except Timeout:
+        raise CannotCheck(f"cannot write {path.as_posix()}: another datalint is still writing it") from None
+    except OSError as error:
+        raise _unwritten(path, error) from None
+    try:
+        yield
+    finally:
+        # Removed while it is held, so that those who wait start afresh. On Windows the release removes it.
+        with suppress(OSError):
+            marker.unlink()
+        lock.release()
 
 
 def _unwritten(path: Path, error: OSError) -> CannotCheck:

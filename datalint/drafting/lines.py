@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from datalint.reporters.escaping import inert, without_log_commands
-from datalint.spec.spelling import one_line
+from datalint.spec.spelling import keyed, one_line
 
 WIDTH = 110
-_LONGEST_SIMPLE_KEY = 1_000
-"""YAML wants a `?` before keys of over 1,024 characters."""
 
 
 def _inline(value: Any) -> str:
@@ -18,15 +16,13 @@ def _inline(value: Any) -> str:
 
 def block(name: str, value: Any, indent: str = "", *, spread: bool = False) -> list[str]:
     """A key and its value: on one line where that fits, unless `spread`."""
-    key = _inline(name)
-    head = [f"{indent}{key}:"] if len(key.encode()) < _LONGEST_SIMPLE_KEY else [f"{indent}? {key}", f"{indent}:"]
-    line = f"{head[-1]} {_inline(value)}"
-    if value and (spread or len(line) > WIDTH):
+    head, whole = keyed(_inline(name), indent), keyed(_inline(name), indent, _inline(value))
+    if value and (spread or len(whole[-1]) > WIDTH):
         if isinstance(value, Mapping):
             return [*head, *(line for inner, item in value.items() for line in block(inner, item, f"{indent}  "))]
         if isinstance(value, list):
             return [*head, *(f"{indent}  - {_inline(item)}" for item in value)]
-    return [*head[:-1], line]
+    return whole
 
 
 def comment(text: str, indent: str = "") -> list[str]:

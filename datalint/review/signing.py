@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import date
 
 from datalint import prose
-from datalint.files import write_whole
+from datalint.files import sole_writer, write_whole
 from datalint.findings import CannotCheck
 from datalint.spec import signoffs
 from datalint.spec.availability import Timeline
@@ -21,6 +21,11 @@ def require_owner(spec: Spec, owner: str, owners: Collection[str]) -> None:
 
 def sign(timeline: Timeline, owner: str, table: Iterable[str] | None) -> list[str]:
     """Replace the owner's record, and say what was done. `table` names the data's columns, if it was read."""
+    with sole_writer(signoffs.path_for(timeline.spec)):
+        return _recorded(timeline, owner, table)
+
+
+def _recorded(timeline: Timeline, owner: str, table: Iterable[str] | None) -> list[str]:
     spec, path = timeline.spec, signoffs.path_for(timeline.spec)
     records = signoffs.read(spec)
     earlier = records.pop(owner, None)

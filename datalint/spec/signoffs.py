@@ -11,7 +11,7 @@ from datalint.spec.availability import Timeline
 from datalint.spec.columns import is_pattern, matches
 from datalint.spec.meanings import meaning_of, prediction_fact
 from datalint.spec.resolved import Spec
-from datalint.spec.spelling import one_line
+from datalint.spec.spelling import keyed, one_line
 from datalint.spec.validation import validated
 from datalint.spec.values import OPTIONAL, Model, Parsed
 
@@ -68,15 +68,16 @@ def text_of(records: Mapping[str, SignOff], owners: Iterable[str]) -> str:
     """Sorted, a column to a line. `owners` who have yet to sign get a place, so that git merges their records."""
     lines = ["# Written by `datalint sign`: what each owner confirmed.", f"version: {VERSION}", "owners:"]
     for owner in sorted({*records, *owners}):
-        lines.append(f"  {one_line(owner)}:")
+        lines += keyed(one_line(owner), "  ")
         if record := records.get(owner):
             lines += (
                 f"    signed: {record.signed}",
                 f"    prediction_point: {one_line(record.prediction_point)}",
                 f"    with_data: {str(record.with_data).lower()}",
                 "    columns:",
-                *(f"      {one_line(name)}: {one_line(facts)}" for name, facts in sorted(record.columns.items())),
             )
+            for name, facts in sorted(record.columns.items()):
+                lines += keyed(one_line(name), " " * 6, one_line(facts))
         lines.append("")
     return "\n".join(lines)
 

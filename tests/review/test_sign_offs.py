@@ -1,14 +1,21 @@
 import shutil
 import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date
 
 import polars as pl
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from review.specs import REWORDINGS, SPEC, edited, with_includes
 
+from datalint.cli import main
 from datalint.document import Document
+from datalint.spec import signoffs
 from datalint.spec.spelling import one_line
 
 FILE = "datalint.signoffs.yaml"
@@ -181,3 +188,37 @@ def test_a_signed_column_that_falls_under_another_owners_pattern_goes_stale(proj
     project.write("datalint.yaml", f"{spec}  refund: {{available_at: +4d, owner: billing}}\n")
     sign(project, "ml", "billing")
     assert stale(project, spec) == {"billing": ["refund"]}
+
+
+def test_owners_who_sign_at_once_are_all_recorded(project, monkeypatch):
+    owners = ["billing", "growth", "risk"]
+    all_have_read, spell = threading.Barrier(len(owners)), signoffs.text_of
+
+    def spell_once_all_have_read(*given):
+        with suppress(threading.BrokenBarrierError):
+            all_have_read.wait(0.5)
+        return spell(*given)
+
+    project.write("datalint.yaml", SPEC)
+    sign(project, "billing")
+    (project.folder / FILE).unlink()
+    monkeypatch.setattr(signoffs, "text_of", spell_once_all_have_read)
+    with ThreadPoolExecutor(len(owners)) as pool:
+        assert set(pool.map(lambda owner: main(["sign", "datalint.yaml", "--owner", owner]), owners)) == {0}
+    records = yaml.safe_load((project.folder / FILE).read_text())["owners"]
+    assert [owner for owner, record in records.items() if record] == owners
+    assert {path.name for path in project.folder.iterdir()} == {"datalint.yaml", FILE}
+
+
+def test_a_run_that_died_while_signing_blocks_nobody(project):
+    project.write("datalint.yaml", SPEC)
+    dying = "import os; from datalint import cli, files; files.write_whole = lambda *_: os._exit(9); cli.run()"
+    assert subprocess.run([sys.executable, "-c", dying, "sign", "datalint.yaml", "--owner", "risk"]).returncode == 9
+    sign(project, "billing")
+    assert {path.name for path in project.folder.iterdir()} == {"datalint.yaml", FILE}
+
+
+def test_a_name_too_long_for_a_plain_key_can_be_signed(project):
+    project.check(WIDE, table("pay_" + "a" * 1_100))
+    sign(project, "billing")
+    assert stale(project) == {}
