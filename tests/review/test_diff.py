@@ -127,6 +127,12 @@ def test_includes_are_read_from_the_commit_too(committed):
     assert committed.run(*command).json["changes"] == []
 
 
+def test_a_hook_in_a_linked_worktree_finds_the_spec(committed, monkeypatch):
+    monkeypatch.setenv("GIT_DIR", str(committed.folder / ".git"))
+    result = committed.run("diff", "ml/datalint.yaml", "--against", "HEAD")
+    assert (result.status, "no change in meaning" in result.out) == (0, True), result.err
+
+
 @pytest.mark.parametrize("ref", ["nowhere", "--output=written", "HEAD; touch written", "HEAD:ml", ""])
 def test_a_ref_is_only_ever_a_commit(committed, ref):
     result = committed.run("diff", "ml/datalint.yaml", f"--against={ref}")

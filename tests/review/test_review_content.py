@@ -150,6 +150,25 @@ def test_correlations_and_span(project, varied):
     assert "**100 days** (2026-01-01 to 2026-04-11)" in comment
 
 
+def test_a_rare_class_does_not_inflate_correlations(project):
+    rng, rows = np.random.default_rng(0), 60_000
+    y = rng.random(rows) < 0.01
+    table = pl.DataFrame({"y": y, "fair": y * 12 + rng.normal(size=rows), "echo": y * 40 + rng.normal(size=rows)})
+    assert table.select(pl.corr("fair", "y")).item() < 0.8
+    comment = review(project, "{version: 1, label: y, data: data.parquet}", table)
+    assert "Correlated with the label: **1** (features above 0.9: `echo`)" in comment
+
+
+@pytest.mark.parametrize(
+    ("gap", "takes", "judged"), [("1mo", "30d", "too short"), ("1mo", "28d", "enough"), ("1mo", "1mo", "enough")]
+)
+def test_the_picture_judges_a_planned_gap_as_the_rule_does(project, gap, takes, judged):
+    split = {"strategy": "temporal", "gap": gap}
+    spec = {"version": 1, "prediction_point": "at", "label": {"column": "y", "maturation": takes}, "split": split}
+    assert f"{judged}</span>" in review(project, spec, format="html")
+    assert project.check().status == (judged == "too short")
+
+
 def periods(until, start):
     return {"train": {"until": f"2026-{until}"}, "test": {"from": f"2026-{start}"}}
 

@@ -34,9 +34,11 @@ def load_at(path: Path, ref: str) -> Spec:
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    # Hooks in a linked worktree get GIT_DIR alone, with which git would take `folder` for the top of the checkout.
+    environment = {key: value for key, value in os.environ.items() if key != "GIT_DIR" or "GIT_WORK_TREE" in os.environ}
     try:
         return subprocess.run(
-            ["git", *arguments], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL, check=False
+            ["git", *arguments], cwd=folder, env=environment, capture_output=True, stdin=subprocess.DEVNULL, check=False
         )
     except OSError as error:
         raise CannotCheck(f"cannot run git: {error.strerror}") from None

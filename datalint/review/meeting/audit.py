@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from datalint import prose
+from datalint.checks.twins import selective_halves
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.rows import Dataset
-from datalint.dataset.sampling import samples
+from datalint.dataset.sampling import WEIGHT, samples
 from datalint.dataset.table import Frame
 from datalint.dataset.times import T0
 from datalint.review.meeting.sentences import length_words, period_words
@@ -53,9 +54,7 @@ def _duplicates(data: Dataset) -> Iterator[Figure]:
     ids = set(row_ids(data, data.features))
     features = data.fields(name for name in data.features if name not in ids and name != data.label)
     everything = list(data.table.fields.values())
-    candidates = data.adapter.repeated(data.frame, features or everything)
-    if candidates is not None:
-        candidates = data.adapter.keep(candidates)
+    candidates = _repeated(data, features or everything)
     yield Figure(
         "Exact duplicates", f"{_copies(data, candidates, everything)[0]:,}", "rows that repeat another in every column"
     )
@@ -68,6 +67,16 @@ def _duplicates(data: Dataset) -> Iterator[Figure]:
         yield _unmeasured("Conflicting labels", "the label is not in the data")
     else:
         yield Figure("Conflicting labels", f"{conflicting:,}", "rows with equal features, unequal labels")
+
+
+def _repeated(data: Dataset, fields: Sequence[str]) -> Frame | None:
+    """The rows that may repeat another in `fields`. A few of them usually show that none does, at far less cost."""
+    rows = data.frame
+    for compared in dict.fromkeys((frozenset(selective_halves(data, fields)[0]), frozenset(fields))):
+        if (agreeing := data.adapter.repeated(rows, sorted(compared))) is None:
+            return None
+        rows = data.adapter.keep(agreeing)
+    return rows
 
 
 def _copies(data: Dataset, rows: Frame | None, fields: Sequence[str]) -> tuple[int, int]:
@@ -108,7 +117,7 @@ def _correlations(data: Dataset, shown: Collection[str]) -> Iterator[Figure]:
     numbers = {name: values for name, values in columns.items() if _is_number(values)}
     names = list(numbers)
     label = None if data.label is None else _label_numbers(sample[data.table.fields[data.label]])
-    strong = _strong_pairs([*numbers.values(), *([] if label is None else [label])])
+    strong = _strong_pairs([*numbers.values(), *([] if label is None else [label])], sample[WEIGHT])
     pairs = [(names[i], names[j]) for i, j in strong if j < len(names)]
     cited = (f"`{a}` with `{b}`" for a, b in pairs if a in shown and b in shown)
     yield Figure("Correlated pairs", f"{len(pairs):,}", _above(prose.listed(cited, 2)))
@@ -136,8 +145,11 @@ def _label_numbers(labels: pl.Series) -> pl.Series | None:
     return labels == classes.head(1) if len(classes) == 2 else None
 
 
-def _strong_pairs(columns: Sequence[pl.Series]) -> list[tuple[int, int]]:
-    """By Pearson's r over the rows where both have a value, the strongest first."""
+def _strong_pairs(columns: Sequence[pl.Series], weights: pl.Series) -> list[tuple[int, int]]:
+    """By Pearson's r over the rows where both have a value, the strongest first.
+
+    The sample favours rare classes, which would inflate r but for the `weights`.
+    """
     if not columns:
         return []
     values = np.column_stack([column.cast(pl.Float64).to_numpy() for column in columns])
@@ -146,11 +158,12 @@ def _strong_pairs(columns: Sequence[pl.Series]) -> list[tuple[int, int]]:
         # Measured from one of its own values, a constant column is exactly zero and a large one keeps its digits.
         origins = values[present.argmax(axis=0), np.arange(len(columns))]
         values = np.where(present, values - origins, 0)
-        rows, sums = present.T @ present, values.T @ present
-        squares = (values * values).T @ present
+        weighted, counted = values.T * weights.to_numpy(), present.T * weights.to_numpy()
+        rows, sums, squares = counted @ present, weighted @ present, (weighted * values.T) @ present
         spread = squares - sums**2 / rows
         spread[spread <= squares * 1e-12] = np.nan
-        strength = np.abs((values.T @ values - sums * sums.T / rows) / np.sqrt(spread * spread.T)).round(9)
-    first, second = np.nonzero(np.triu((strength > STRONG_CORRELATION) & (rows >= LEAST_PAIRED_ROWS), 1))
+        strength = np.abs((weighted @ values - sums * sums.T / rows) / np.sqrt(spread * spread.T)).round(9)
+    is_paired = present.T @ present >= LEAST_PAIRED_ROWS
+    first, second = np.nonzero(np.triu((strength > STRONG_CORRELATION) & is_paired, 1))
     order = np.argsort(-strength[first, second], kind="stable")
     return list(zip(first[order].tolist(), second[order].tolist(), strict=True))

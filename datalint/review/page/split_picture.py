@@ -87,7 +87,8 @@ def _declared(spec: Spec, split: Split) -> Iterator[list[Stretch]]:
 
 
 def _planned(gap: Duration, takes: Duration | None) -> list[Stretch]:
-    final = None if takes is None else takes.on_even_calendar
+    """A month is as long as is worst for the gap, as insufficient-gap has it."""
+    final = None if takes is None else gap.on_even_calendar + takes.minus(gap).longest
     return [Stretch("train", None, 0, final, "planned"), Stretch("test", gap.on_even_calendar, None, None, "planned")]
 
 
