@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -34,9 +33,8 @@ def execute(args: argparse.Namespace) -> int:
         draft = _begun(args)
         progress("drafting")
         survey(draft)
+    paths.relocate(draft, args.output.parent if args.output else Path())
     show(inert_lines(f"warning: {warning}" for warning in draft.warnings), sys.stderr)
-    folder = args.output.parent if args.output else Path()
-    draft.settings = paths.with_paths(draft.settings, partial(paths.seen_from, folder))
     if args.output:
         write_new(args.output, render(draft))
         show(inert_lines(summary(draft, args.output.as_posix())), sys.stdout)

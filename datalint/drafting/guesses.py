@@ -23,6 +23,7 @@ LEAST_REPEATS = 20
 """What holds over fewer repeated keys may hold by chance."""
 MOST_COMPARED = 30
 """The columns tried as keys, and as attributes of each: the work grows with the square of this."""
+MOST_GLANCED = 200
 TRAINING_SHARE = 0.75
 _STEPS = {"year": "1y", "quarter": "3mo", "month": "1mo", "week": "1w", "day": "1d", "hour": "1h"}
 
@@ -118,15 +119,21 @@ def _fixed_within(key: str, sample: Sample) -> list[str]:
     """The columns that vary, but not among the rows of one key."""
     repeated = sample[key].is_duplicated() & sample[key].is_not_null()
     keys = sample[key].filter(repeated)
-    distinct = keys.n_unique()
-    if len(keys) - distinct < LEAST_REPEATS:
+    if len(keys) - keys.n_unique() < LEAST_REPEATS:
         return []
     others = [name for name in sample if name != key and not sample[name].dtype.is_nested()][:MOST_COMPARED]
+    rows = repeated.arg_true()
+    # Nearly every column varies within the first few keys, which spares the look at all of them.
+    first_keys = rows.filter(keys.is_in(keys.head(LEAST_REPEATS).implode())).head(MOST_GLANCED)
+
+    def is_fixed(name: str, among: pl.Series) -> bool:
+        pairs = pl.DataFrame({"key": sample[key].gather(among), "value": sample[name].gather(among)})
+        return pairs.n_unique() == pairs["key"].n_unique()
+
     return [
         name
         for name in others
-        if (values := sample[name].filter(repeated)).n_unique() > 1
-        and pl.DataFrame({"key": keys, "value": values}).n_unique() == distinct
+        if is_fixed(name, first_keys) and is_fixed(name, rows) and sample[name].gather(rows).n_unique() > 1
     ]
 
 

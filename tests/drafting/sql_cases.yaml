@@ -29,6 +29,11 @@ passes:
   - select *, amount + 1 as y, y * 2 as x from s
 
 unknown:
+  - tools.running(amount) over (W)
+  - tools.running(amount) filter (where amount > 0) over (W)
+  - my_running(amount) over (W)
+  - tools.clean(amount)
+  - select s.*, x from s join (select region, tools.total(amount) filter (where amount > 0) as x from s group by 1) t using (region)
   - snapshot_id % 7
   - "1"
   - row_number() over ()
@@ -66,6 +71,11 @@ unknown:
   - select s.*, u.x from s, unnest([1, 2]) u(x)
 
 post-outcome-feature:
+  - tools.running(amount) over (W rows between current row and 1 following)
+  - lead(amount ignore nulls) over (W)
+  - first_value(amount ignore nulls) over (W rows between current row and unbounded following)
+  - nth_value(amount, 2) over (W rows between current row and 3 following)
+  - lead(amount) over (partition by customer_id order by scored_at::date)
   - refund / amount
   - churned
   - case when churned = 1 then amount end

@@ -154,3 +154,9 @@ def test_an_upstream_stamp_follows_its_column_through_a_rename(shop):
     for stamp, expected in (("scored_at as priced_at", {"column": "priced_at"}), ("region", "unknown")):
         shop.recompile(f"select churned, amount as price, {stamp} from stg_snapshots")
         assert yaml.safe_load(shop.init().out)["columns"]["price"]["available_at"] == expected
+
+
+def test_a_column_called_data_keeps_its_date_format(shop):
+    formats = {"data": "%d/%m/%Y"}
+    shop.declare(label="churned", sources={"old": {"time": "data", "data": {"path": "a.csv", "date_format": formats}}})
+    assert yaml.safe_load(shop.init().out)["sources"]["old"]["data"] == {"path": "shop/a.csv", "date_format": formats}

@@ -2,7 +2,9 @@
 
 import re
 from datetime import datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import polars as pl
@@ -212,3 +214,29 @@ def test_a_wrong_call_writes_nothing(project, churn, arguments, message):
     result = project.run("init", *arguments.split(), "--output", "datalint.yaml")
     assert (result.status, message in result.err) == (2, True), result.err
     assert not Path("datalint.yaml").exists()
+
+
+def test_a_signed_url_is_read_but_not_kept(project, churn):
+    content = churn.write_csv().encode()
+
+    class Ranges(BaseHTTPRequestHandler):
+        def do_GET(self):
+            first, last = map(int, re.findall(r"\d+", self.headers["Range"] or f"0-{len(content) - 1}"))
+            last = min(last, len(content) - 1)
+            self.send_response(206 if self.headers["Range"] else 200)
+            self.send_header("Content-Range", f"bytes {first}-{last}/{len(content)}")
+            self.send_header("Content-Length", last - first + 1)
+            self.end_headers()
+            self.wfile.write(content[first : last + 1] if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/data.csv"
+        result = project.run("init", f"{url}?signature=hunter2", "--label", "churned")
+        server.shutdown()
+    assert result.status == 0, result.err
+    assert yaml.safe_load(result.out)["data"] == url
+    assert "hunter2" not in result.out
+    assert "left out of the draft" in result.err

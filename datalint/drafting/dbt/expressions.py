@@ -34,9 +34,13 @@ def within_row(node: Syntax, evaluate: Evaluate) -> Value:
     if node.key.startswith(_VOLATILE) or (isinstance(node, exp.Anonymous) and node.name.lower() in _NOW):
         return Opaque("depends on when dbt ran")
     if isinstance(node, exp.Anonymous):
-        made_from.append(Opaque(f"calls `{node.name}`, which may read anything"))
+        made_from.append(unknown_function(node))
     details = (str(arg) for arg in node.args.values() if isinstance(arg, str | bool))
     return computed(" ".join((node.key, *details)), made_from)
+
+
+def unknown_function(node: Syntax) -> Opaque:
+    return Opaque(f"calls `{node.name}`, which may read anything")
 
 
 def conditions(node: Syntax, evaluate: Evaluate) -> Iterator[Value]:

@@ -54,7 +54,9 @@ def _settings(project: Project, model: Node, given: dict[str, Any]) -> dict[str,
     about = {"name": model.name, "description": " ".join((model.description or "").split())}
     stated = {key: value for key, value in model.declared.items() if key not in ("time", "delay", "available_at")}
     # The manifest is in the project's `target` folder.
-    stated = paths.with_paths(stated, lambda path: (project.path.parent / ".." / path).as_posix())
+    stated = paths.with_paths(
+        stated, lambda path: path if "://" in path else (project.path.parent / ".." / path).as_posix()
+    )
     settings = {key: value for key, value in (about | {"owner": project.owner(model)}).items() if value} | stated
     label = _spelled_out(stated.get("label"), "column") | {k: v for k, v in given["label"].items() if v is not None}
     if "column" not in label:

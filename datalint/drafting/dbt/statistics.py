@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from datalint.drafting import names
 from datalint.drafting.dbt import values
-from datalint.drafting.dbt.expressions import Evaluate, Syntax, conditions, interval, whole_number
+from datalint.drafting.dbt.expressions import Evaluate, Syntax, conditions, interval, unknown_function, whole_number
 from datalint.drafting.dbt.manifest import folded
 from datalint.drafting.dbt.values import Frame, Join, Key, Opaque, Statistic, Value
 from datalint.spec.durations import ZERO, Duration
@@ -72,7 +72,7 @@ def _call(node: Syntax, evaluate: Evaluate, ordering: Sequence[Syntax] = ()) -> 
             tests.append(node.expression.this)
         if isinstance(node, exp.Filter | exp.WithinGroup):
             arguments.append(node.expression)
-        node = node.this
+        node = node.expression if isinstance(node, exp.Dot) else node.this  # a function may be named with its schema
     arguments += [node.this] if isinstance(node, exp.Lag | exp.Lead) else node.iter_expressions()
     choice = node.this.expressions[0] if isinstance(node.this, exp.Distinct) else node.this
     if isinstance(node, exp.CountIf):
@@ -116,6 +116,8 @@ def window(node: Syntax, named: Mapping[str, Syntax], rows: Rows) -> Value:
         if frame.runs_backwards:
             return Opaque("has a window that ends before it starts")
     statistic = call.statistic("window", rows.table, keys, frame, (*rows.chosen_by(call.reads), *call.tests))
+    if isinstance(call.node, exp.Anonymous):
+        return values.computed("call", [statistic, unknown_function(call.node)])
     default = call.node.args.get("default")
     return values.computed("default", [statistic, rows.evaluate(default)]) if default else statistic
 
