@@ -36,7 +36,7 @@ class Interpolated(NamedTuple):
 def interpolated(context: Context) -> Interpolated:
     """Of a few probed rows, those that lie between two others with the split running through the three."""
     data = context.data
-    names, found, probed = _measurements(data, context.features), [], 0
+    names, found, probed = measurements(data, context.features), [], 0
     sizes, clear_sizes = [], []
     for rows in _classes(data, names) if len(names) > 1 else ():
         points = rows.select(data.fields(names)).to_numpy()
@@ -63,7 +63,7 @@ def blended(data: Dataset, features: Sequence[str]) -> list[str]:
     return [name for name in features if name in numbers and oddities(numbers[name]).finer.sum() > LEAST_LEVELS]
 
 
-def _measurements(data: Dataset, features: Sequence[str]) -> list[str]:
+def measurements(data: Dataset, features: Sequence[str]) -> list[str]:
     """Columns of fractions with many levels, of which no two are the same in other units."""
     view = sampled(data)
     fine = {
