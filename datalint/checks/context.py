@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from datalint import prose
 from datalint.findings import Evidence, Example, Finding, Mark, Severity, Skip, Span
 from datalint.rulebook import Rule
 from datalint.spec.availability import Timeline
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 Need = Literal["rows", "label", "time", "sides", "entities"]
 Outcomes = Iterator[Finding | Skip]
+UNKNOWN_OWNER = "the data's owner"
 
 
 class Context(NamedTuple):
@@ -78,6 +80,11 @@ class Context(NamedTuple):
     def column_mark(self, name: str, *key: str, note: str = "") -> Mark:
         """A column's declaration, wherever it stands; or, for an undeclared column, the data."""
         return Mark(self.spec.declaration(name).locate(*key) or self.spec.locate("data"), note)
+
+    def whom(self, *names: str) -> str:
+        """Who can answer for some columns or, with none, for the table."""
+        owners = map(self.spec.owner, names) if names else [self.spec.model.owner]
+        return prose.listed(dict.fromkeys(filter(None, owners))) or UNKNOWN_OWNER
 
     def finding(
         self,

@@ -9,12 +9,12 @@ import narwhals as nw
 from datalint.dataset.adapter import Adapter
 from datalint.dataset.table import Frame, Table
 from datalint.findings import CannotCheck, Problem, Span
+from datalint.spec.data import SET_ZONE
 from datalint.spec.durations import DAY, ONE_DAY, ZERO, Duration
 from datalint.spec.values import Moment, moment_words
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_SET_ZONE = "set `timezone` under `data` to say which zone is meant"
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class Clock:
                 "and for dates such as 20240131 set `date_format` under `data`"
             )
         if self.zone and not (_zone_of(table, column) or table.timezone):
-            raise self._refusal(f"`{self.anchor}` has a time zone and `{column}` has none; {_SET_ZONE}")
+            raise self._refusal(f"`{self.anchor}` has a time zone and `{column}` has none; {SET_ZONE}")
         if not self.zone and (_zone_of(table, column) or table.timezone):
-            raise self._refusal(f"`{column}` has a time zone and `{self.anchor}` has none; {_SET_ZONE}")
+            raise self._refusal(f"`{column}` has a time zone and `{self.anchor}` has none; {SET_ZONE}")
         zone = self.zone if _zone_of(table, column) else table.timezone
         return self.adapter.with_instant(frame, name, table.fields[column], zone, shifts)
 
@@ -59,7 +59,7 @@ class Clock:
             step = (self.unit or ZERO).on_even_calendar
             return int(moment) * step if moment.is_integer() else round(moment * step)
         if moment.tzinfo and not self.zone:
-            raise CannotCheck(Problem(f"this time has a zone and `{self.anchor}` has none; {_SET_ZONE}", span))
+            raise CannotCheck(Problem(f"this time has a zone and `{self.anchor}` has none; {SET_ZONE}", span))
         return (moment.replace(tzinfo=moment.tzinfo or self._tzinfo) - _EPOCH) // _MICROSECOND
 
     def moment(self, instant: int) -> Moment:

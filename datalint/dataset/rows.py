@@ -1,8 +1,8 @@
 """A spec's rows, and the passes over them that rules share."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
 import narwhals as nw
@@ -16,6 +16,7 @@ from datalint.dataset.times import Times
 from datalint.findings import Example
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 MOST_EXAMPLES = 5
 HEAD_CELLS = 200_000
 
@@ -59,6 +60,8 @@ class Dataset:
     source: Callable[[str], Table | None]
     """Reads an entry of `sources`, once; None where it has no data."""
     show_values: bool = False
+    results: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    """What each `shared` function has returned so far."""
 
     @cached_property
     def boundaries(self) -> tuple[Boundary, ...]:
@@ -107,3 +110,16 @@ class Dataset:
         return tuple(
             self.table.example(row)._replace(values=dict(zip(names, values[row], strict=True))) for row in rows
         )
+
+
+def shared(work: Callable[[Dataset], T]) -> Callable[[Dataset], T]:
+    """Makes a function run once for each dataset, however many rules ask."""
+
+    @wraps(work)
+    def once(data: Dataset) -> T:
+        if once not in data.results:
+            data.results[once] = work(data)
+        result: T = data.results[once]
+        return result
+
+    return once

@@ -1,12 +1,11 @@
 """Bounded, seeded samples, on which screens look for candidates."""
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import narwhals as nw
 import polars as pl
 
-from datalint.dataset.rows import Dataset
+from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.sides import either
 from datalint.dataset.table import ROW, Frame
 from datalint.dataset.times import T0
@@ -39,17 +38,9 @@ class Samples(NamedTuple):
     entities, the same rows as `rows`."""
 
 
-_DRAWN: WeakKeyDictionary[Dataset, Samples] = WeakKeyDictionary()
-
-
-def samples(dataset: Dataset) -> Samples:
-    """Both samples, from one pass over all columns that all screens share."""
-    if dataset not in _DRAWN:
-        _DRAWN[dataset] = _draw(dataset)
-    return _DRAWN[dataset]
-
-
-def _draw(data: Dataset) -> Samples:
+@shared
+def samples(data: Dataset) -> Samples:
+    """Both samples, from one pass over all columns."""
     size = min(max(MOST_CELLS // len(data.table.fields), LEAST_ROWS), MOST_ROWS)
     frame = data.adapter.with_draw(data.frame, _ROW_DRAW, [ROW]).with_columns(_weight(data, size).alias(WEIGHT))
     marks = {"in_rows": nw.col(_ROW_DRAW) * nw.col(WEIGHT) < 1}

@@ -7,7 +7,8 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from datalint.screens.coded import Coded, Ints
+from datalint.screens.arrays import Ints
+from datalint.screens.coded import Coded
 from datalint.screens.regions import LEAST_RANGE_LEVELS, Counted, Region
 
 GLANCE = 60

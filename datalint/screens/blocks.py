@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from datalint.screens.arrays import Floats, Ints
 from datalint.screens.groupings import Codes, combined
 from datalint.screens.likeness import Trait
-from datalint.screens.precision import Floats, Places
 
 WIDTHS = (1.0, 0.25, 0.06, 0.015, 0.002, 0.0)
 """Of a bin, in spreads of its column. The wider, the more jitter a copy can have and stay in its bin."""
@@ -65,7 +65,7 @@ class Planner:
         return chosen, information
 
 
-def pairs_within(blocks: Floats) -> Places:
+def pairs_within(blocks: Floats) -> Ints:
     """Every two places with the same block."""
     order = np.argsort(blocks, kind="stable")
     ordered, found, starts = blocks[order], [np.empty((0, 2), dtype=np.intp)], np.arange(len(blocks))

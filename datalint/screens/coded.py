@@ -4,14 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-Ints = NDArray[np.intp]
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from datalint.screens.arrays import Flags, Floats, Ints
+
 DAY = 86_400e6
 """In microseconds."""
 
@@ -68,7 +65,7 @@ class Coded:
         return len(self.order) < len(self.codes)
 
     @cached_property
-    def known(self) -> Mask:
+    def known(self) -> Flags:
         return self.codes < self.levels
 
     @cached_property
@@ -83,11 +80,6 @@ class Coded:
         """Rows by class and level. The last column is for nulls."""
         width = self.levels + 1
         return np.bincount(classes * width + self.codes, minlength=count * width).reshape(count, width)
-
-
-def on_sample(rows: pl.DataFrame, expr: nw.Expr) -> pl.Series:
-    """An expression that was written for all rows, on sampled ones."""
-    return nw.from_native(rows).select(expr).to_native().to_series()
 
 
 def as_numbers(series: pl.Series) -> Floats:

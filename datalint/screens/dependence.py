@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from datalint.screens.arrays import Flags, Floats, Ints
 from datalint.screens.chance import log_chi_square_tail
-from datalint.screens.coded import Coded, Floats, Ints, Mask
+from datalint.screens.coded import Coded
 
 
 class Roughness(NamedTuple):
@@ -68,7 +69,7 @@ class Lookup(NamedTuple):
 
 
 def lookup(
-    key: Coded, label: Coded, sides: tuple[Mask, Mask] | None = None, *, classes: bool, apart: Sequence[Coded] = ()
+    key: Coded, label: Coded, sides: tuple[Flags, Flags] | None = None, *, classes: bool, apart: Sequence[Coded] = ()
 ) -> Lookup:
     """Learn on the first side and guess the second. Without sides, one row of each key teaches the others.
 

@@ -5,7 +5,8 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from datalint.screens.coded import DAY, Floats, as_numbers
+from datalint.screens.arrays import Floats
+from datalint.screens.coded import DAY, as_numbers
 
 HOUR = DAY / 24
 UNITS = (1e3, 1e6, 60e6, HOUR, DAY, 7 * DAY, 30 * DAY, 30.4375 * DAY, 365.25 * DAY)

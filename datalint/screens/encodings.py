@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from datalint.screens.precision import Floats
+from datalint.screens.arrays import Floats
 
 BALANCE = 0.1
 """The variance of groups' sizes, over their mean, below which they were designed. Chance gives 1."""

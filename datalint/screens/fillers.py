@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from datalint.screens.arrays import Flags, Floats
 from datalint.screens.groupings import Codes
-from datalint.screens.precision import Flags, Floats, Numbers, on_grid, step_of, tolerance
+from datalint.screens.precision import Numbers, on_grid, step_of, tolerance
 
 NEIGHBOURS = 3
 """On each side of a value, the levels that say how often it would occur by nature."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datalint.screens.coded import Floats
+from datalint.screens.arrays import Floats
 
 SEARCH_ROWS = 500
 """An exact relation holds on any rows, so few are needed to rank the pairs."""

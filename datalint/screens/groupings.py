@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from datalint.screens.precision import Floats, Places, spaced
+from datalint.screens.arrays import Floats, Ints, spaced
 
 Codes = NDArray[np.uint64]
 Grouping = tuple[str, ...]
@@ -25,7 +25,7 @@ def combined(parts: Iterable[Codes]) -> Codes:
     return first
 
 
-def equal_pairs(codes: Codes | Floats) -> tuple[Places, Places]:
+def equal_pairs(codes: Codes | Floats) -> tuple[Ints, Ints]:
     """Up to PAIRS pairs of places with equal codes. Few rows are sorted where few suffice."""
     for size in (4 * PAIRS, 25 * PAIRS, len(codes)):
         places = spaced(len(codes), size)
@@ -44,10 +44,10 @@ class Keys:
         self.codes, self.levels, self.names = codes, levels, list(codes)
         self._by_row = np.stack([column.astype(np.uint32) for column in codes.values()], axis=1) if codes else None
 
-    def of(self, grouping: Grouping, rows: Places | slice = slice(None)) -> Codes:
+    def of(self, grouping: Grouping, rows: Ints | slice = slice(None)) -> Codes:
         return combined(self.codes[name][rows] for name in grouping)
 
-    def leads(self, values: Floats, rows: Places, but: str) -> list[Grouping]:
+    def leads(self, values: Floats, rows: Ints, but: str) -> list[Grouping]:
         """The keys, singly and in twos, that agree most where the values of `rows` do. It spares trying all twos."""
         first, second = equal_pairs(values[rows])
         if self._by_row is None or not len(first):

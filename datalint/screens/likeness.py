@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from datalint.screens.arrays import Flags, Floats, Ints
 from datalint.screens.chance import poisson_tail
-from datalint.screens.precision import SLACK, Flags, Floats, Places
+from datalint.screens.precision import SLACK
 
 JITTERS = (0.0, 0.002, 0.008, 0.03, 0.08, 0.2)
 """How far numbers may differ, in spreads of their column. Each is judged by itself."""
@@ -60,7 +61,7 @@ class Trait:
 
 
 class Copies(NamedTuple):
-    pairs: Places
+    pairs: Ints
     expected: float
     jitter: float
     changed: list[int]
@@ -68,7 +69,7 @@ class Copies(NamedTuple):
 
 
 def copies(
-    traits: Sequence[Trait], cells: Sequence[Floats], pairs: Places, all_pairs: float, margin: float, level: float
+    traits: Sequence[Trait], cells: Sequence[Floats], pairs: Ints, all_pairs: float, margin: float, level: float
 ) -> Copies | None:
     """The pairs of places in `cells` that agree in the last trait, the label, and in all others but at most one.
 

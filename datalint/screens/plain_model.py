@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from datalint.screens.coded import Coded, Floats, Mask
+from datalint.screens.arrays import Flags, Floats
+from datalint.screens.coded import Coded
 
 MOST_ROWS = 3_000
 MOST_INPUTS = 30
@@ -22,7 +23,7 @@ def _inputs(column: Coded) -> list[Floats]:
     return [(codes == code).astype(np.float64) for code in np.argsort(-column.sizes, kind="stable")[:MOST_DUMMIES]]
 
 
-def expected_exceptions(others: Iterable[Coded], in_class: Mask, region: Mask) -> float:
+def expected_exceptions(others: Iterable[Coded], in_class: Flags, region: Flags) -> float:
     """How many of the region's rows a logistic regression, fitted out of fold, puts outside the class."""
     y = in_class[:MOST_ROWS].astype(np.float64)
     inputs = [(values - values.mean()) / values.std() for c in others for values in _inputs(c) if np.ptp(values)]

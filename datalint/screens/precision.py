@@ -4,11 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Places = NDArray[np.intp]
+from datalint.screens.arrays import Flags, Floats, Ints, spaced
 
 STEPS = tuple(10.0**-places for places in range(7))
 SLACK = 3e-7
@@ -35,11 +32,6 @@ def tolerance(values: Floats, step: float) -> Floats:
     return step / 2 + SLACK * np.abs(values) + EXACT
 
 
-def spaced(count: int, most: int) -> Places:
-    """At most `most` places, spread evenly over `count`."""
-    return np.arange(min(count, most)) * count // max(min(count, most), 1)
-
-
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """A column of a sample. `values` is NaN where a cell is null or infinite; `weights` undo uneven sampling."""
@@ -52,7 +44,7 @@ class Numbers:
         return np.asarray(~np.isnan(self.values))
 
     @cached_property
-    def _tally(self) -> tuple[Floats, Places]:
+    def _tally(self) -> tuple[Floats, Ints]:
         return np.unique(self.values[self.known], return_counts=True)
 
     @property
@@ -61,7 +53,7 @@ class Numbers:
         return self._tally[0]
 
     @property
-    def counts(self) -> Places:
+    def counts(self) -> Ints:
         return self._tally[1]
 
     @cached_property

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from datalint.screens.arrays import Ints, holds
 from datalint.screens.chance import log_binomial_tail
-from datalint.screens.coded import Coded, Ints, on_sample
+from datalint.screens.coded import Coded
 from datalint.screens.regions import EDGE_ROWS, FEW_LEVELS, PLAIN_RECIPES, Counted, Region, Table
 
 CUT_OFF_ROWS = 100
@@ -78,7 +79,7 @@ def cut_off_regions(column: Coded, label: Coded) -> Iterator[tuple[Region, int, 
     for counts, region in (counted for recipe in PLAIN_RECIPES for counted in recipe(table)):
         rows = counts.sum(axis=0)
         for index in np.flatnonzero((rows >= CUT_OFF_ROWS) & (counts[[0, 2]].min(axis=0) <= rows // 200))[:FEW_LEVELS]:
-            inside = on_sample(column.series.to_frame(), region(int(index)).test).fill_null(False).to_numpy()
+            inside = holds(column.series.to_frame(), region(int(index)).test)
             # A value amid a fine scale, such as a carat weight, may well have a price limit. A code lies at an end.
             if (
                 column.levels > FEW_LEVELS

@@ -8,7 +8,8 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.screens.coded import Coded, Ints, Mask, on_sample
+from datalint.screens.arrays import Flags, Ints, holds, on_sample
+from datalint.screens.coded import Coded
 
 FEW_LEVELS = 20
 """Up to here every value of a number is a level of its own. Beyond it text also has words and formats."""
@@ -91,7 +92,7 @@ def _levels(table: Table) -> Iterator[Counted]:
     yield Counted(table.values[:, codes], region)
 
 
-def _stand_out(values: Ints) -> Mask:
+def _stand_out(values: Ints) -> Flags:
     """The grades of a scale that have an ordinary neighbour. The top grades of a strong feature are pure by degrees."""
     outside = 1 - values / values.sum(axis=0)
     ordinary = np.pad(outside >= (1 - values.sum(axis=1, keepdims=True) / values.sum()) / 2, ((0, 0), (1, 1)))
@@ -146,7 +147,7 @@ def _roundness(table: Table) -> Iterator[Counted]:
 def _midnights(table: Table) -> Iterator[Counted]:
     if table.column.series.dtype == pl.Datetime:
         test = (table.col.dt.hour() == 0) & (table.col.dt.minute() == 0) & (table.col.dt.second() == 0)
-        inside = on_sample(table.column.series.to_frame(), test).fill_null(False).to_numpy()
+        inside = holds(table.column.series.to_frame(), test)
         regions = Region(test, "has no time of day"), Region(~test, "has a time of day")
         yield table.either_way(np.bincount(table.classes[inside], minlength=len(table.values)), lambda: regions)
 

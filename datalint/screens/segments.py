@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from datalint.screens.precision import SLACK, Floats, Places
+from datalint.screens.arrays import Floats, Ints
+from datalint.screens.precision import SLACK
 
 NEIGHBOURS = 16
 MOST_CHANCE = 1e-7
@@ -13,7 +14,7 @@ PLAIN_PARTS = np.arange(1, 13)
 """Grids and filled-in time series put a point a plain fraction of the way, such as a half or five twelfths."""
 
 
-def _nearest(points: Floats, probes: Places) -> Places:
+def _nearest(points: Floats, probes: Ints) -> Ints:
     centred = points - points.mean(axis=0)
     distances = (centred**2).sum(axis=1) - 2 * centred[probes] @ centred.T
     distances[np.arange(len(probes)), probes] = np.inf
@@ -21,7 +22,7 @@ def _nearest(points: Floats, probes: Places) -> Places:
     return np.argpartition(distances, most - 1, axis=1)[:, :most]
 
 
-def between(points: Floats, probes: Places, steps: Floats) -> Places:
+def between(points: Floats, probes: Ints, steps: Floats) -> Ints:
     """Rows of a probe and the two points that it lies between. `steps` is how each column was rounded."""
     scale = points.std(axis=0) + 1e-300
     # A blend is like no other point. The settings of a designed experiment recur.

@@ -10,8 +10,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from datalint.screens.arrays import Flags, Floats
 from datalint.screens.encodings import AS_IT_IS, Group, Recipe
-from datalint.screens.precision import Flags, Floats, tolerance
+from datalint.screens.precision import tolerance
 
 Form = Literal["equal", "rescaled", "ordered"]
 

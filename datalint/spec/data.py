@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from datalint.spec.values import Cells, Model, Name, Shorthand, text_means
 
 ANY_COLUMN = "*"
+SET_ZONE = "set `timezone` under `data` (--timezone) to say which zone is meant"
 
 
 class Data(Model):

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from datalint.screens.arrays import holds
 from datalint.screens.chance import log_binomial_tail
-from datalint.screens.coded import Coded, on_sample
+from datalint.screens.coded import Coded
 from datalint.screens.dependence import roughness
 from datalint.screens.regions import Table, regions_of
 
@@ -31,7 +32,7 @@ def test_each_regions_counts_are_those_of_its_own_test(values):
         return
     for counts, region in regions_of(Table.of(column, classes, 3)):
         for index in range(counts.shape[1]):
-            inside = on_sample(series.to_frame(), region(index).test).fill_null(False).to_numpy()
+            inside = holds(series.to_frame(), region(index).test)
             assert counts[:, index].tolist() == np.bincount(classes[inside], minlength=3).tolist(), region(index).words
 
 

@@ -82,8 +82,7 @@ def check(context: Context) -> Outcomes:
         help={
             "error": "remove the copies before splitting, and resample only within the training rows",
             "warning": (
-                f"ask {context.spec.model.owner or 'whoever owns the data'} whether a record can be entered twice; "
-                "if so, remove the copies before splitting"
+                f"ask {context.whom()} whether a record can be entered twice; if so, remove the copies before splitting"
             ),
             "info": "nothing to do, unless records can be entered twice",
         }[severity],

@@ -7,7 +7,7 @@ from datalint.findings import Finding, Mark
 from datalint.spec.availability import Cause
 from datalint.spec.durations import ZERO
 
-_COST = "in production those events have not arrived, so the model gets other values than it trained on"
+COST = "in production those events have not arrived, so the model gets other values than it trained on"
 
 
 def check(context: Context) -> Outcomes:
@@ -26,7 +26,7 @@ def check(context: Context) -> Outcomes:
         elif cause.is_late:
             yield _late(context, cause, features)
         elif cause.touches_t0:
-            owner = context.spec.owner(cause.origin) or "its owner"
+            owner = context.whom(cause.origin)
             yield cause_finding(
                 context,
                 cause,
@@ -69,7 +69,7 @@ def _late(context: Context, cause: Cause, features: tuple[str, ...]) -> Finding:
         cause,
         features,
         (f"has a window that is readable only {when}", f"have windows that are readable only {when}"),
-        cost=_COST,
+        cost=COST,
         help=f"rebuild {prose.named(features)}: {fix}",
         marks=marks,
     )

@@ -3,6 +3,8 @@
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.timeline.causes import cause_finding, cause_mark
 
+COST = "each held-out row's own label is folded into its features, most of all in small groups"
+
 
 def check(context: Context) -> Outcomes:
     folded = _is_cross_validated(context)
@@ -19,7 +21,7 @@ def check(context: Context) -> Outcomes:
             cause,
             features,
             (f"is a statistic {what}", f"are statistics {what}"),
-            cost="each held-out row's own label is folded into its features, most of all in small groups",
+            cost=COST,
             help=(
                 "fit it inside each fold, and declare `fitted_on: out_of_fold`"
                 if folded

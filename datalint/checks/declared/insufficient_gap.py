@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
     from datalint.dataset.sides import Boundary
 
+_COST = "the held-out score uses outcomes that no model trained at the start of that period could have seen"
+
 
 def check(context: Context) -> Outcomes:
     label, split = context.spec.model.label, context.spec.model.split
@@ -64,7 +66,7 @@ def _declared(context: Context, split: Split, takes: Duration) -> Iterator[Findi
     if (split.gap is not None or (split.strategy == "temporal" and not split.is_made)) and takes.may_exceed(gap):
         yield context.finding(
             f"the gap is {gap.words()}, but labels take {takes.words()} to mature",
-            cost="the held-out score uses outcomes that no model trained at the start of that period could have seen",
+            cost=_COST,
             help=f"leave `gap: {takes}` between training and held-out rows",
             marks=[
                 context.mark(
@@ -130,7 +132,7 @@ def _planned_against_stamps(context: Context, plan: Split) -> Outcomes:
         needed = Duration.elapsed(longest)
         yield context.finding(
             f"the gap is {gap.words()}, but labels took up to {needed.words()} to be known",
-            cost="the held-out score uses outcomes that no model trained at the start of that period could have seen",
+            cost=_COST,
             help=f"leave `gap: {needed}`, or train only on labels known before the first held-out prediction",
             marks=[context.mark("split", "gap", note="too short"), _label_mark(context)],
         )

@@ -5,7 +5,7 @@ from datalint.checks.context import Context, Outcomes
 from datalint.checks.timeline.causes import cause_finding, cause_mark
 from datalint.spec.columns import matches
 
-_COST = "held-out rows shaped what the model trains on, so they no longer stand for unseen data"
+COST = "held-out rows shaped what the model trains on, so they no longer stand for unseen data"
 
 
 def check(context: Context) -> Outcomes:
@@ -23,7 +23,7 @@ def check(context: Context) -> Outcomes:
         stepped.update(features)
         yield context.finding(
             f"the step `{step.step}`{f' on {prose.named(step.columns)}' if step.columns else ''} is fitted on all rows",
-            cost=_COST,
+            cost=COST,
             help=f"split first, fit `{step.step}` on the training rows alone, and declare `fitted_on: train`",
             marks=[context.mark("preprocessing", index, "fitted_on", note="held-out rows too")],
             columns=features,
@@ -37,7 +37,7 @@ def check(context: Context) -> Outcomes:
                 cause,
                 features,
                 ("is fitted on all rows", "are fitted on all rows"),
-                cost=_COST,
+                cost=COST,
                 help=(
                     "compute it from the training rows alone and declare `fitted_on: train`, "
                     "or give it a `window` over the past"

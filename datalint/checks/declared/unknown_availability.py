@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from datalint import prose
-from datalint.checks.context import Context, Outcomes
+from datalint.checks.context import UNKNOWN_OWNER, Context, Outcomes
 from datalint.checks.timeline import stamps
 from datalint.findings import Example, Finding, Mark
 from datalint.spec.availability import Cause
@@ -72,7 +72,7 @@ def _ask(context: Context, owner: str | None, reaches: Sequence[Reach]) -> Findi
     return context.finding(
         "; ".join(said),
         cost="a value that is written after the prediction would pass unnoticed",
-        help=f"ask {owner or 'whoever owns the data'} {'; and '.join(advice)}",
+        help=f"ask {owner or UNKNOWN_OWNER} {'; and '.join(advice)}",
         marks=marks,
         columns=list(dict.fromkeys(name for _, features in reaches for name in features)),
         evidence="data" if stamped else "spec",

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import narwhals as nw
 import numpy as np
@@ -13,11 +12,12 @@ import polars as pl
 from datalint import prose
 from datalint.checks.context import Context
 from datalint.dataset.labels import label_kind
-from datalint.dataset.rows import Dataset
+from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.sampling import MOST_CLASSES, WEIGHT, samples
 from datalint.dataset.sides import HELD_OUT, TRAIN
 from datalint.findings import LEAST_ROWS_TO_SHOW
-from datalint.screens.coded import Coded, Ints, Mask, can_code
+from datalint.screens.arrays import Flags, Ints
+from datalint.screens.coded import Coded, can_code
 from datalint.screens.regions import MODE_SHARE, shown
 
 
@@ -61,7 +61,7 @@ class Labelled:
         return Labelled(self.rows[np.sort(rows)], self.fields, self.label_name, complete=False)
 
     @cached_property
-    def sides(self) -> tuple[Mask, Mask] | None:
+    def sides(self) -> tuple[Flags, Flags] | None:
         """The training rows and the held-out ones, where both have labels."""
         if TRAIN in self.rows and self.rows[TRAIN].any() and self.rows[HELD_OUT].any():
             return self.rows[TRAIN].to_numpy(), self.rows[HELD_OUT].to_numpy()
@@ -98,21 +98,16 @@ class Labelled:
         )
 
 
-_PREPARED: WeakKeyDictionary[Dataset, Labelled | None] = WeakKeyDictionary()
-
-
+@shared
 def labelled(data: Dataset) -> Labelled | None:
     """None where the label is absent, holds lists or the like, or has a single value."""
-    if data not in _PREPARED:
-        _PREPARED[data] = None
-        if data.label is not None:
-            rows, field = samples(data).rows, data.table.fields[data.label]
-            known = np.flatnonzero(rows[field].is_not_null().to_numpy())
-            if can_code(rows[field].dtype) and rows[field].drop_nulls().n_unique() > 1:
-                shuffled = rows[np.random.default_rng(0).permutation(known)]
-                complete = bool((shuffled[WEIGHT] == 1).all())
-                _PREPARED[data] = Labelled(shuffled, dict(data.table.fields), data.label, complete=complete)
-    return _PREPARED[data]
+    if data.label is None:
+        return None
+    rows, field = samples(data).rows, data.table.fields[data.label]
+    if not can_code(rows[field].dtype) or rows[field].drop_nulls().n_unique() < 2:
+        return None
+    shuffled = rows[np.random.default_rng(0).permutation(np.flatnonzero(rows[field].is_not_null().to_numpy()))]
+    return Labelled(shuffled, dict(data.table.fields), data.label, complete=bool((shuffled[WEIGHT] == 1).all()))
 
 
 def why_not_compared(context: Context) -> str | None:
@@ -126,11 +121,6 @@ def why_not_compared(context: Context) -> str | None:
 def log_significance(context: Context, tries: int) -> float:
     """The log of the chance that one candidate must beat, so that more candidates bring no more false alarms."""
     return math.log(max(context.threshold("significance"), 1e-300) / max(tries, 1))
-
-
-def whom(context: Context, names: Sequence[str]) -> str:
-    """Who can answer for some columns."""
-    return prose.listed(dict.fromkeys(filter(None, map(context.spec.owner, names)))) or "the data's owner"
 
 
 def percent(part: float, whole: float) -> str:

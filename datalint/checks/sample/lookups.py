@@ -1,7 +1,6 @@
 """Columns whose value tells the label by memory alone: keys of entities, and codes for the outcome."""
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import narwhals as nw
 import numpy as np
@@ -9,8 +8,8 @@ import polars as pl
 
 from datalint import prose
 from datalint.checks.sample.class_counts import labelled_rows
-from datalint.checks.sample.labelled import Labelled, percent
-from datalint.dataset.rows import Dataset
+from datalint.checks.sample.labelled import Labelled, labelled, percent
+from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.sides import HELD_OUT, TRAIN
 from datalint.screens.coded import Coded
 from datalint.screens.dependence import Lookup, lookup
@@ -54,28 +53,27 @@ def declared_entities(data: Dataset, sample: Labelled) -> list[Coded]:
     ]
 
 
-_KEYS: WeakKeyDictionary[Labelled, list[Key]] = WeakKeyDictionary()
-
-
-def undeclared_keys(data: Dataset, sample: Labelled) -> list[Key]:
+@shared
+def undeclared_keys(data: Dataset) -> list[Key]:
     """The features with many values, within each of which the label varies little. Likelier keys come first."""
-    if sample not in _KEYS:
-        columns, entities, candidates = sample.columns(data.features), declared_entities(data, sample), []
-        for name, column in columns.items():
-            repeats = len(column.order) - column.levels
-            if (
-                column.levels >= LEAST_ENTITIES
-                and repeats >= LEAST_REPEATS
-                and column.sizes.max() <= BUSIEST * len(column.order)
-            ):
-                found = lookup(column, sample.label, classes=not sample.is_numeric, apart=entities)
-                if min(found.blind_misses, found.levels) >= LEAST_ENTITIES and unexplained(found, sample) <= CANDIDATE:
-                    candidates.append((name, found))
-        # An entity's attributes tell its label too, but the key itself is no fraction, and has the most values.
-        candidates.sort(key=lambda one: (not is_name_like(columns[one[0]]), round(one[1].ratio, 1), -one[1].levels))
-        keys = (_key(name, found, sample, columns) for name, found in candidates[:MOST_KEYS])
-        _KEYS[sample] = [key for key in keys if key]
-    return _KEYS[sample]
+    if (sample := labelled(data)) is None:
+        return []
+    columns, found = sample.columns(data.features), possible_keys(data, sample)
+    # An entity's attributes tell its label too, but the key itself is no fraction, and has the most values.
+    names = sorted(found, key=lambda n: (not is_name_like(columns[n]), round(found[n].ratio, 1), -found[n].levels))
+    return [key for name in names[:MOST_KEYS] if (key := _key(name, found[name], sample, columns))]
+
+
+def possible_keys(data: Dataset, sample: Labelled) -> dict[str, Lookup]:
+    """The features whose repeated values tell much of the label."""
+    entities, possible = declared_entities(data, sample), {}
+    for name, column in sample.columns(data.features).items():
+        rows = len(column.order)
+        if LEAST_ENTITIES <= column.levels <= rows - LEAST_REPEATS and column.sizes.max() <= BUSIEST * rows:
+            found = lookup(column, sample.label, classes=not sample.is_numeric, apart=entities)
+            if min(found.blind_misses, found.levels) >= LEAST_ENTITIES and unexplained(found, sample) <= CANDIDATE:
+                possible[name] = found
+    return possible
 
 
 def _key(name: str, of_label: Lookup, sample: Labelled, columns: dict[str, Coded]) -> Key | None:

@@ -2,18 +2,20 @@
 
 from dataclasses import replace
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
 from datalint.dataset.polars_adapter import PolarsAdapter
-from datalint.dataset.rows import Dataset
+from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.sampling import WEIGHT, samples
+from datalint.screens.arrays import Flags, holds
 from datalint.screens.groupings import Keys
-from datalint.screens.precision import Flags, Numbers
+from datalint.screens.precision import Numbers
 
+LARGEST = 1e30
+"""Beyond this size squares overflow, and no statistic means anything."""
 MOST_FRACTIONAL_LEVELS = 100
 """A column of fractions with more levels than this is a measurement, not a key."""
 
@@ -30,13 +32,11 @@ class Sampled:
         return self.rows[self._fields[name]]
 
     def where(self, test: nw.Expr) -> Flags:
-        found = nw.from_native(self.rows, eager_only=True).select(test.fill_null(False).alias("test"))
-        return np.asarray(found["test"].to_numpy())
+        return holds(self.rows, test)
 
     def as_numbers(self, column: pl.Series) -> Numbers:
         values = column.cast(pl.Float64).to_numpy()
-        # Beyond this size squares overflow, and no statistic means anything.
-        return Numbers(np.where(np.abs(values) < 1e30, values, np.nan), self.weights)
+        return Numbers(np.where(np.abs(values) < LARGEST, values, np.nan), self.weights)
 
     @cached_property
     def numbers(self) -> dict[str, Numbers]:
@@ -58,13 +58,9 @@ class Sampled:
         return Keys(codes, levels)
 
 
-_VIEWS: WeakKeyDictionary[Dataset, Sampled] = WeakKeyDictionary()
-
-
+@shared
 def sampled(data: Dataset) -> Sampled:
-    if data not in _VIEWS:
-        _VIEWS[data] = Sampled(data)
-    return _VIEWS[data]
+    return Sampled(data)
 
 
 def at_hand(data: Dataset) -> Dataset:
@@ -76,4 +72,4 @@ def at_hand(data: Dataset) -> Dataset:
 def finite(data: Dataset, name: str) -> nw.Expr:
     """A column as floats, with null for what is infinite."""
     values = data.col(name).cast(nw.Float64)
-    return nw.when(values.abs() < 1e30).then(values)
+    return nw.when(values.abs() < LARGEST).then(values)

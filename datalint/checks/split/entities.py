@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import narwhals as nw
 
 from datalint.dataset.rows import Dataset
-from datalint.dataset.sides import at_any, either
+from datalint.dataset.sides import at_any
 from datalint.dataset.table import Frame
 
 
 def _keyed(data: Dataset, keys: Sequence[str]) -> Frame:
     """A null key is no entity."""
-    return data.frame.filter(~either(data.col(key).is_null() for key in keys))
+    return data.frame.drop_nulls(data.fields(keys))
 
 
 def on_both_sides(data: Dataset, keys: Sequence[str]) -> Frame:

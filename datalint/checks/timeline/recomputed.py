@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from datalint import prose
 from datalint.checks.context import Context
 from datalint.checks.timeline.causes import cause_mark
-from datalint.dataset.rows import Dataset
+from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.windows.recomputation import Verdict, recompute
 from datalint.findings import Finding, Skip
 from datalint.spec.availability import Cause
@@ -22,7 +21,10 @@ class Recomputed(NamedTuple):
     verdict: Verdict
 
 
-_VERDICTS: WeakKeyDictionary[Dataset, dict[str, Verdict]] = WeakKeyDictionary()
+@shared
+def _verdicts(data: Dataset) -> dict[str, Verdict]:
+    """By column. Each rule adds those of its own suspects."""
+    return {}
 
 
 def recomputed(context: Context) -> list[Recomputed]:
@@ -32,7 +34,7 @@ def recomputed(context: Context) -> list[Recomputed]:
         for cause in context.timeline.causes(name):
             if cause.kind == "window" and not cause.is_late and (cause.on_trust or _has_function(context, cause)):
                 reach.setdefault(cause, []).append(name)
-    verdicts = _VERDICTS.setdefault(context.data, {})
+    verdicts = _verdicts(context.data)
     for cause in reach:
         if reason := _why_not(context, cause):
             verdicts[cause.origin] = Verdict(doubt=reason)

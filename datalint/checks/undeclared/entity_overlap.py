@@ -3,7 +3,7 @@
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.sample import lookups
-from datalint.checks.sample.labelled import labelled, whom, why_not_compared
+from datalint.checks.sample.labelled import labelled, why_not_compared
 
 NEEDS = ("label", "sides")
 MOST_CODES = 100
@@ -18,7 +18,7 @@ def check(context: Context) -> Outcomes:
         yield context.skip(f"{reason or 'the held-out rows have no labels'}, so no undeclared key was looked for")
         return
     explained: set[str] = set()
-    for key in lookups.undeclared_keys(data, sample):
+    for key in lookups.undeclared_keys(data):
         column = sample.column(key.name)
         most = context.threshold("most_unexplained_with_attributes" if key.attributes else "most_unexplained")
         is_code = (
@@ -45,7 +45,7 @@ def check(context: Context) -> Outcomes:
                 f"`{key.name}` behaves like an entity's key: {lookups.recall_words(key.name, found)}"
                 + constant * bool(key.attributes),
                 cost="the held-out score measures memory of these entities, and new ones will get a worse model",
-                help=f"ask {whom(context, [key.name])} whether `{key.name}` names an entity. If so, declare it under "
+                help=f"ask {context.whom(key.name)} whether `{key.name}` names an entity. If so, declare it under "
                 "`entities` and split by it, or add `scoring: known` if production scores the same ones again",
                 marks=[context.column_mark(key.name, note="not declared as an entity")],
                 columns=[key.name],

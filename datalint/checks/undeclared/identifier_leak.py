@@ -9,11 +9,12 @@ import numpy as np
 
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.sample.class_counts import class_counts
-from datalint.checks.sample.labelled import Labelled, labelled, log_significance, whom, why_not_compared
+from datalint.checks.sample.labelled import Labelled, labelled, log_significance, why_not_compared
 from datalint.checks.sample.lookups import is_name_like
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.table import ORIGIN
-from datalint.screens.coded import Coded, on_sample
+from datalint.screens.arrays import on_sample
+from datalint.screens.coded import Coded
 from datalint.screens.dependence import Association, association, banded
 from datalint.screens.regions import FEW_LEVELS
 
@@ -66,7 +67,7 @@ def check(context: Context) -> Outcomes:
             f"`{name}` is an identifier, yet it predicts the label: {words} covers "
             f"{counted.words(sample.groups.words[found.place])}",
             cost="the model learns how the rows were numbered or sorted, which tells nothing about a new row",
-            help=f"drop `{name}` with `role: ignore`, and ask {whom(context, [name])} whether the rows were "
+            help=f"drop `{name}` with `role: ignore`, and ask {context.whom(name)} whether the rows were "
             "collected or numbered by outcome, since other features may then differ for the same reason",
             marks=[context.column_mark(name, note="a feature")],
             columns=[name],

@@ -10,7 +10,7 @@ import polars as pl
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.sample.class_counts import class_counts
-from datalint.checks.sample.labelled import Labelled, labelled, log_significance, percent, whom, why_not_compared
+from datalint.checks.sample.labelled import Labelled, labelled, log_significance, percent, why_not_compared
 from datalint.dataset.sampling import samples
 from datalint.dataset.table import ORIGIN, Frame
 from datalint.dataset.times import T0
@@ -60,7 +60,7 @@ def _finding(
     return context.finding(
         message,
         cost="the model leans on values that production will not have when it predicts",
-        help=f"ask {whom(context, names)} {question}. If not, drop {prose.agreeing(names, 'it', 'them')} with "
+        help=f"ask {context.whom(*names)} {question}. If not, drop {prose.agreeing(names, 'it', 'them')} with "
         "`role: ignore`, or rebuild from what was known at the prediction point",
         marks=[context.column_mark(names[0], note="a feature")],
         columns=names,

@@ -11,7 +11,7 @@ def check(context: Context) -> Outcomes:
         name, difference = window.cause.origin, window.verdict.difference
         if not difference or difference.future:
             continue
-        rows, owner = difference.tally.rows, context.spec.owner(name)
+        rows = difference.tally.rows
         compared = prose.counted(window.verdict.compared, "row")
         message = f"`{name}` differs from its declared aggregate on {rows:,} of {compared}"
         question = "how the column is computed"
@@ -25,7 +25,7 @@ def check(context: Context) -> Outcomes:
             window,
             message,
             cost="its timing was judged by a declaration that does not describe it",
-            help=f"ask {owner or 'its owner'} {question}; then correct the query or the declaration",
+            help=f"ask {context.whom(name)} {question}; then correct the query or the declaration",
             note="recomputing this gives other values",
         )
     yield from skips(context, windows)

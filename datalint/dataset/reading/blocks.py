@@ -15,7 +15,7 @@ from datalint.dataset.reading.settling import SAMPLED_CELLS, Trial, settled
 from datalint.dataset.reading.spellings import Loose
 from datalint.dataset.table import ROW, ROWS_PER_FILE, Origin, Wanted
 from datalint.findings import CannotCheck
-from datalint.spec.data import ANY_COLUMN
+from datalint.spec.data import ANY_COLUMN, SET_ZONE
 
 FILE = "file"
 _NUMBER = "\0number"
@@ -188,10 +188,7 @@ class Block:
     def _misfit(self, trial: Trial) -> CannotCheck:
         name = trial.column.name
         if trial.mixes_zones:
-            return self.refusal(
-                f"`{name}` in {self.title} holds times with a zone and times with none; "
-                "set `timezone` under `data` (--timezone) to say which zone is meant"
-            )
+            return self.refusal(f"`{name}` in {self.title} holds times with a zone and times with none; {SET_ZONE}")
         kind, option = ("time", "date_format") if trial.column.role == "time" else ("number", "decimal")
         where = f"in {self.title}"
         if trial.misfits:

@@ -17,12 +17,12 @@ from datalint.dataset.reading.matching import converted, is_naive, shared_type, 
 from datalint.dataset.reading.parts import Part
 from datalint.dataset.reading.scratch import MOST_BYTES_IN_MEMORY, Scratch
 from datalint.dataset.table import ORIGIN, ROW, Origin, Table, Wanted
+from datalint.spec.data import SET_ZONE
 
 MOST_CELLS_COLLECTED = 4_000_000
 """Up to this size, reading every column once costs less than opening the files for each query."""
 MOST_CELLS_HELD = 40_000_000
 """Where every column is read anyway, a table of up to this size, some 300 MB, is held rather than read again."""
-_SET_ZONE = "set `timezone` under `data` (--timezone) to say which zone is meant"
 
 
 def stacked(origins: Sequence[Origin], wanted: Wanted) -> Table:
@@ -140,7 +140,7 @@ def _shared(name: str, field: str, schemas: Mapping[Block, pl.Schema], wanted: W
         if not is_naive(dtype):
             continue
         if own is None and (zone_of(shared) or (zone and name in wanted.times)):
-            raise block.refusal(f"`{name}` has no time zone in {block.title}, and another file has one; {_SET_ZONE}")
+            raise block.refusal(f"`{name}` has no time zone in {block.title}, and another file has one; {SET_ZONE}")
         if own not in (None, zone) and dtype != pl.Date:
             shared = pl.Datetime("us", zone)
         elif own not in (None, zone) and name in wanted.times:

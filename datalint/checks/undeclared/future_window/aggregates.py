@@ -2,6 +2,7 @@
 
 from datalint import prose
 from datalint.checks.context import Context
+from datalint.checks.declared.future_window import COST
 from datalint.checks.timeline.recomputed import Recomputed, difference_finding
 from datalint.dataset.windows.explanation import Difference
 from datalint.findings import Finding
@@ -22,7 +23,7 @@ def future_aggregate(context: Context, window: Recomputed, difference: Differenc
         context,
         window,
         f"`{name}` matches {difference.matches}: {seen}",
-        cost="in production those events have not arrived, so the model gets other values than it trained on",
+        cost=COST,
         help=f"rebuild `{name}` as it is declared, from the events that were readable at each row's prediction",
         note="the stored values do not keep to this",
     )

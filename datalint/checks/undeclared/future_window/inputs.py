@@ -12,6 +12,7 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.table import Frame
 from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.dataset.windows.numbers import as_number, kind_of
+from datalint.screens.arrays import on_sample
 from datalint.screens.histories.panel import Kind, Panel
 from datalint.screens.histories.recipes import MICROS
 from datalint.screens.histories.search import Sample
@@ -63,7 +64,7 @@ def as_sample(data: Dataset, rows: pl.DataFrame, columns: list[Input]) -> Sample
     numbers = rows.select(number(column).cast(pl.Float64).alias(str(place)) for place, column in enumerate(columns))
     values = numbers.to_numpy(order="c", writable=True)
     values[np.isinf(values)] = np.nan
-    known = nw.from_native(rows).select(label_known(data)).to_native().to_series()
+    known = on_sample(rows, label_known(data))
     panel = Panel(*(series.to_numpy() for series in (*rows.select(STRETCH, OPENS, CLOSES, T0), known)))
     labels = [place for place, column in enumerate(columns) if column.kind != "rows" and column.name == data.label]
     return Sample(panel, values, [column.kind for column in columns], labels)

@@ -74,7 +74,7 @@ def _is_accounted_for(context: Context, columns: list[Input], match: Match) -> b
 
 def _finding(context: Context, columns: list[Input], found: Confirmed) -> Finding:
     name, source = columns[found.match.column].name, columns[found.match.source]
-    owner = context.spec.owner(name) or "its owner"
+    owner = context.whom(name)
     described = found.match.recipe.described(f"`{source.name}`" + (f" = {source.level}" if source.level else ""))
     if source.name == context.data.label:
         needs, remedy = "labels that were not known yet", "the labels that had matured by each prediction"

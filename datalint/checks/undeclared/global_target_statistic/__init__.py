@@ -8,6 +8,7 @@ import numpy as np
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.declared.global_target_statistic import COST
 from datalint.checks.sample.numeric import at_hand, finite, sampled
 from datalint.checks.split.boundaries import planned_split
 from datalint.checks.split.fits import ALL_ROWS, Fits, fits
@@ -21,7 +22,6 @@ from datalint.screens.two_ways import MOST_CONTRARY, Way, best_match
 
 NEEDS = ("label",)
 
-_COST = "each held-out row's own label is folded into its features, most of all in small groups"
 _FIX = "fit it on the training rows alone, or out of fold"
 _VERBS = {"equal": "equals", "rescaled": "follows", "ordered": "rises or falls with"}
 
@@ -103,7 +103,7 @@ def _finding(context: Context, recomputer: Recomputer, split: Fits, found: Encod
     tuned = any(found.fit is fit for fit in split.allowed)
     return context.finding(
         message,
-        cost=f"the score on {split.scored.title} is sound, but not those on earlier sets" if tuned else _COST,
+        cost=f"the score on {split.scored.title} is sound, but not those on earlier sets" if tuned else COST,
         help=_FIX if severity == "error" else _question(context, name),
         marks=[context.column_mark(name, note="its values take in held-out labels")],
         columns=[name],
@@ -114,7 +114,7 @@ def _finding(context: Context, recomputer: Recomputer, split: Fits, found: Encod
 
 
 def _question(context: Context, name: str) -> str:
-    return f"ask {context.spec.owner(name) or 'whoever built it'} which rows' labels `{name}` was computed from; {_FIX}"
+    return f"ask {context.whom(name)} which rows' labels `{name}` was computed from; {_FIX}"
 
 
 def _balanced(context: Context, names: Sequence[str], wanted: Sequence[Target]) -> Iterator[Finding]:
@@ -151,7 +151,7 @@ def _balanced(context: Context, names: Sequence[str], wanted: Sequence[Target]) 
             yield context.finding(
                 f"`{name}` has exactly the mean of {target.words} over all {data.rows:,} rows, and not over "
                 f"{allowed[0].title}, as a leave-one-out encoding fitted on all rows has",
-                cost=_COST,
+                cost=COST,
                 help=_question(context, name),
                 marks=[context.column_mark(name, note="its values take in held-out labels")],
                 columns=[name],

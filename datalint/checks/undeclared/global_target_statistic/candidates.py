@@ -9,9 +9,10 @@ from datalint.checks.sample.numeric import sampled
 from datalint.checks.undeclared.global_target_statistic.targets import Target
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import HELD_OUT
+from datalint.screens.arrays import Flags, Floats, Ints, spaced
 from datalint.screens.encodings import AS_IT_IS, RATE_LINKS
 from datalint.screens.groupings import PAIRS, Grouping, combined, equal_pairs
-from datalint.screens.precision import SLACK, Flags, Floats, Numbers, Places, spaced
+from datalint.screens.precision import SLACK, Numbers
 
 MOST_KEYS_IN_ALL_TWOS = 12
 MOST_GROUPINGS = 4
@@ -37,16 +38,16 @@ class _Pairs:
         view = sampled(data)
         self.keys, self.label, self.of_classes = view.keys, label.values, of_classes
         self.side = (view.rows[HELD_OUT].to_numpy() if data.folds else label.known).astype(np.uint64)
-        self._found: dict[Grouping, Places] = {}
+        self._found: dict[Grouping, Ints] = {}
 
-    def of(self, groupings: Sequence[Grouping]) -> Places:
+    def of(self, groupings: Sequence[Grouping]) -> Ints:
         for grouping in groupings:
             if grouping not in self._found:
                 pairs = np.array(equal_pairs(combined([self.keys.of(grouping), self.side])))
                 self._found[grouping] = np.pad(pairs, ((0, 0), (0, PAIRS - pairs.shape[1])))
         return np.array([self._found[grouping] for grouping in groupings], dtype=np.intp).reshape(-1, 2, PAIRS)
 
-    def differences(self, values: Floats, pairs: Places) -> tuple[Flags, Flags]:
+    def differences(self, values: Floats, pairs: Ints) -> tuple[Flags, Flags]:
         """Where a pair's values differ, and where leaving out their own labels could not be why."""
         first, second = pairs[..., 0, :], pairs[..., 1, :]
         change, labels = values[first] - values[second], self.label[first] - self.label[second]

@@ -14,9 +14,10 @@ from datalint.checks.undeclared.global_target_statistic.candidates import Candid
 from datalint.checks.undeclared.global_target_statistic.targets import Target
 from datalint.dataset.rows import Dataset, Tally, count
 from datalint.dataset.table import ROW, Frame
+from datalint.screens.arrays import spaced
 from datalint.screens.encodings import Group, recipes
 from datalint.screens.groupings import Grouping
-from datalint.screens.precision import SLACK, spaced
+from datalint.screens.precision import SLACK
 from datalint.screens.two_ways import LEAST_LIKENESS, Match, Way, likeness
 
 MOST_GROUPS = 400

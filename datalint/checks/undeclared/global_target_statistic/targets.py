@@ -8,6 +8,7 @@ import polars as pl
 from datalint.checks.sample.numeric import finite, sampled
 from datalint.dataset.labels import label_kind
 from datalint.dataset.rows import Dataset
+from datalint.screens.arrays import on_sample
 from datalint.screens.precision import Numbers
 
 MOST_CLASSES = 20
@@ -38,9 +39,7 @@ def targets(data: Dataset) -> list[Target]:
         found.append((f"the class codes of {name}", codes, False))
     for one in classes[:1] if classes == [0, 1] else classes:
         found.append((f"{name} = {one}", (label == one).cast(nw.Float64), True))
-    rows = nw.from_native(view.rows, eager_only=True)
     made = [
-        Target(words, value, view.as_numbers(rows.select(value.alias("value")).to_native().to_series()), is_rate)
-        for words, value, is_rate in found
+        Target(words, value, view.as_numbers(on_sample(view.rows, value)), is_rate) for words, value, is_rate in found
     ]
     return [target for target in made if len(target.numbers.levels) > 1]

@@ -14,8 +14,8 @@ from datalint.checks.undeclared.preprocessing_before_split.interpolating import 
 from datalint.dataset.rows import MOST_EXAMPLES
 from datalint.dataset.sides import TRAIN
 from datalint.dataset.table import ROW
+from datalint.screens.arrays import Ints, spaced
 from datalint.screens.likeness import Copies, Trait, copies
-from datalint.screens.precision import Places, spaced
 
 NEEDS = ("label", "sides")
 PLANNING_ROWS = 4_000
@@ -49,7 +49,7 @@ def check(context: Context) -> Outcomes:
         f"and its label in {prose.counted(len(names), 'feature')}, "
         f"but for {prose.listed(changes) or 'case, spacing or last digits'}; chance would give {chance}",
         cost="the model is scored on rows that it has all but seen",
-        help=f"ask {context.spec.model.owner or 'whoever owns the data'} whether a record can be entered twice, or was "
+        help=f"ask {context.whom()} whether a record can be entered twice, or was "
         "augmented; if so, keep its versions on one side of the split",
         marks=[context.mark("split", note="parts the copies")],
         rows=len(rows),
@@ -88,7 +88,7 @@ def _search(context: Context) -> _Found | str | None:
     return _Found(found._replace(pairs=rows[ROW].to_numpy()[found.pairs]), names)
 
 
-def _fetched(context: Context, candidates: Places, columns: list[str]) -> tuple[pl.DataFrame, Places]:
+def _fetched(context: Context, candidates: Ints, columns: list[str]) -> tuple[pl.DataFrame, Ints]:
     """The candidates' rows, and the pairs of places among them that are neither equal nor one known entity."""
     data = at_hand(context.data)
     known = [e.keys for e in context.spec.model.entities if e.scoring == "known" and e.keys in data.keys]

@@ -11,9 +11,9 @@ from datalint.checks.sample.numeric import at_hand, sampled
 from datalint.checks.undeclared.near_duplicates.comparing import folded
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW
+from datalint.screens.arrays import Ints
 from datalint.screens.blocks import WIDTHS, Bins, Planner, pairs_within
 from datalint.screens.likeness import Trait
-from datalint.screens.precision import Places
 
 CHANCE_PAIRS = 20_000
 """What each way of blocking should give. They show how often rows agree by chance in the columns that it leaves out."""
@@ -25,7 +25,7 @@ FEWEST_WAYS = 4
 GOLDEN = 0.618
 
 
-def candidate_pairs(data: Dataset, names: Sequence[str], traits: Sequence[Trait], least: float) -> Places:
+def candidate_pairs(data: Dataset, names: Sequence[str], traits: Sequence[Trait], least: float) -> Ints:
     """The ROW of a held-out row and of an earlier one. There are none where a cheap first pass finds under `least`."""
     planner, order = Planner(traits), range(len(traits))
     among_all = math.log(data.rows**2 / 2)
@@ -47,7 +47,7 @@ def candidate_pairs(data: Dataset, names: Sequence[str], traits: Sequence[Trait]
     return _sharing(data, names, [bins for bins in plans if bins])
 
 
-def _sharing(source: Dataset, names: Sequence[str], plans: Sequence[Sequence[Bins]]) -> Places:
+def _sharing(source: Dataset, names: Sequence[str], plans: Sequence[Sequence[Bins]]) -> Ints:
     data, fields = at_hand(source), source.fields(names)
     used = sorted({bins.trait for plan in plans for bins in plan})
     frame = folded(data, data.adapter, data.frame, [names[place] for place in used])
@@ -75,7 +75,7 @@ def _sharing(source: Dataset, names: Sequence[str], plans: Sequence[Sequence[Bin
     return pl.DataFrame(np.concatenate(found), orient="row").unique().sort(pl.all()).to_numpy().reshape(-1, 2)
 
 
-def _parted(data: Dataset, rows: pl.DataFrame, pairs: Places) -> Places:
+def _parted(data: Dataset, rows: pl.DataFrame, pairs: Ints) -> Ints:
     """The pairs that cross a boundary, held-out row first. Under cross-validation either row may be."""
     both = np.concatenate([pairs, pairs[:, ::-1]])
     crosses = np.zeros(len(both), dtype=bool)

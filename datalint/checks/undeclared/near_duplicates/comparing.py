@@ -13,7 +13,7 @@ from datalint.dataset.polars_adapter import PolarsAdapter
 from datalint.dataset.row_ids import possible_row_ids
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import Frame
-from datalint.screens.precision import Floats
+from datalint.screens.arrays import Floats
 
 MOST_COLUMNS = 100
 

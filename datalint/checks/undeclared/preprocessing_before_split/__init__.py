@@ -7,6 +7,7 @@ import numpy as np
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
+from datalint.checks.declared.preprocessing_before_split import COST
 from datalint.checks.sample.numeric import sampled
 from datalint.checks.split.boundaries import planned_split
 from datalint.checks.undeclared.preprocessing_before_split.filling import fillers
@@ -51,15 +52,11 @@ def _is_declared(context: Context) -> bool:
 
 def _of_columns(context: Context, columns: Sequence[Seen]) -> Finding:
     first, names = columns[0], [one.name for one in columns]
-    owner = context.spec.owner(first.name) or "whoever prepared the data"
+    owner = context.whom(first.name)
     example = f"in `{first.name}`, " if len(names) > 1 else ""
     return context.finding(
         f"{prose.named(names)} {prose.agreeing(names, 'looks', 'look')} {first.step}: {example}{first.numbers}",
-        cost=(
-            "the filler tells each such row's label, which is unknown in production"
-            if first.by_class
-            else "held-out rows shaped what the model trains on, so they no longer stand for unseen data"
-        ),
+        cost=("the filler tells each such row's label, which is unknown in production" if first.by_class else COST),
         help=f"ask {owner} how {prose.agreeing(names, 'it was', 'they were')} prepared; "
         + ("fill gaps without the label" if first.by_class else "split first, and fit on the training rows alone"),
         marks=[context.column_mark(first.name, note=first.step)],
@@ -76,8 +73,7 @@ def _of_rows(context: Context, found: Interpolated) -> Finding:
         f"{len(found.rows):,} of {found.probed:,} rows tried lie exactly between two others "
         f"in {found.columns} columns, as SMOTE makes them, and {split}",
         cost="held-out rows are blends of training rows, or went into them, so the model has all but seen them",
-        help=f"ask {context.spec.model.owner or 'whoever prepared the data'} whether rows were synthesised; "
-        "split first, and oversample only the training rows",
+        help=f"ask {context.whom()} whether rows were synthesised; split first, and oversample only the training rows",
         marks=[context.mark("split", note="drawn after the oversampling")],
         columns=blended(context.data, context.suspects),
         severity="warning",

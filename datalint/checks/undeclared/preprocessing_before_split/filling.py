@@ -16,6 +16,7 @@ from datalint.checks.split.fits import Fits, fits
 from datalint.checks.undeclared.preprocessing_before_split.step import Seen
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW, Frame
+from datalint.screens.arrays import Flags
 from datalint.screens.fillers import (
     FILLERS,
     NEIGHBOURS,
@@ -27,7 +28,7 @@ from datalint.screens.fillers import (
     oddities,
 )
 from datalint.screens.groupings import Grouping, equal_pairs
-from datalint.screens.precision import EXACT, Flags, Numbers, on_grid, step_of, tolerance
+from datalint.screens.precision import EXACT, Numbers, on_grid, step_of, tolerance
 
 MOST_VALUES = 2
 MOST_GROUPINGS = 3

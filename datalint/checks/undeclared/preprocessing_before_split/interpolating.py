@@ -13,8 +13,9 @@ from datalint.dataset.labels import label_kind
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import HELD_OUT, TRAIN
 from datalint.dataset.table import ROW
+from datalint.screens.arrays import spaced
 from datalint.screens.fillers import oddities
-from datalint.screens.precision import spaced, step_of
+from datalint.screens.precision import step_of
 from datalint.screens.segments import between
 
 SUBJECT = "interpolated rows"

@@ -51,7 +51,7 @@ def _independent(data: Dataset, sample: Labelled) -> Labelled:
     for entity in lookups.declared_entities(data, sample):
         if lookups.unexplained(lookup(entity, sample.label, classes=not sample.is_numeric), sample) <= ENTITY_LABEL:
             return lookups.one_row_each(entity, sample)
-    for key in lookups.undeclared_keys(data, sample):
+    for key in lookups.undeclared_keys(data):
         if key.attributes and key.unexplained <= ENTITY_LABEL:
             return lookups.one_row_each(sample.column(key.name), sample)
     return sample

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from datalint import prose
 from datalint.checks.context import Context
-from datalint.checks.sample.labelled import Labelled, whom
+from datalint.checks.sample.labelled import Labelled
 from datalint.findings import Example, Finding, Severity
 from datalint.screens.coded import Coded
 
@@ -24,7 +24,7 @@ class Inquiry(NamedTuple):
 
     def question(self, names: Sequence[str]) -> str:
         subject = f"{prose.named(names, most=3)} {prose.agreeing(names, 'is', 'are')}"
-        return f"ask {whom(self.context, names)} when {subject} last written: before the outcome is known, or after"
+        return f"ask {self.context.whom(*names)} when {subject} last written: before the outcome is known, or after"
 
     def finding(
         self,

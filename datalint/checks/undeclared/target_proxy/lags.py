@@ -1,17 +1,16 @@
 """A label that changes slowly is well predicted by its own past, which is honest. These tell that from a leak."""
 
-from weakref import WeakKeyDictionary
-
 import narwhals as nw
 import numpy as np
 import polars as pl
 
 from datalint.checks.sample.class_counts import labelled_rows
-from datalint.dataset.rows import Dataset
+from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.sampling import LEAST_ROWS, samples
 from datalint.dataset.table import ROW
 from datalint.dataset.times import T0
-from datalint.screens.coded import Coded, on_sample
+from datalint.screens.arrays import holds, on_sample
+from datalint.screens.coded import Coded
 from datalint.screens.dependence import roughness
 from datalint.screens.formulas import best_scale
 from datalint.screens.regions import FEW_LEVELS
@@ -23,21 +22,18 @@ LEAST_ONSETS = 4
 ONSET_SHARE = 0.25
 """A lag marks hardly any of the rows on which a class begins; a leak marks as many of them as of the others."""
 
-_STEPS: WeakKeyDictionary[Dataset, pl.DataFrame] = WeakKeyDictionary()
 
-
+@shared
 def steps(data: Dataset) -> pl.DataFrame:
     """Consecutive rows, shuffled, each with the PREVIOUS label of its entity in time or else in the file."""
-    if data not in _STEPS:
-        assert data.label is not None
-        label, order = data.table.fields[data.label], [T0, ROW] if T0 in data.times.present else [ROW]
-        rows = samples(data).histories
-        if not data.keys and len(rows) < data.rows:
-            rows = data.collect(labelled_rows(data).drop_nulls(order).top_k(LEAST_ROWS, by=order))
-        previous = pl.col(label).shift().over(data.fields(data.keys[0])) if data.keys else pl.col(label).shift()
-        rows = rows.drop_nulls(label).sort(order).with_columns(previous.alias(PREVIOUS)).drop_nulls(PREVIOUS)
-        _STEPS[data] = rows[np.random.default_rng(0).permutation(len(rows))]
-    return _STEPS[data]
+    assert data.label is not None
+    label, order = data.table.fields[data.label], [T0, ROW] if T0 in data.times.present else [ROW]
+    rows = samples(data).histories
+    if not data.keys and len(rows) < data.rows:
+        rows = data.collect(labelled_rows(data).drop_nulls(order).top_k(LEAST_ROWS, by=order))
+    previous = pl.col(label).shift().over(data.fields(data.keys[0])) if data.keys else pl.col(label).shift()
+    rows = rows.drop_nulls(label).sort(order).with_columns(previous.alias(PREVIOUS)).drop_nulls(PREVIOUS)
+    return rows[np.random.default_rng(0).permutation(len(rows))]
 
 
 def follows_the_past(data: Dataset, label: str, values: nw.Expr) -> bool:
@@ -67,7 +63,7 @@ def follows_the_past(data: Dataset, label: str, values: nw.Expr) -> bool:
 def misses_onsets(data: Dataset, label: str, region: nw.Expr, member: nw.Expr) -> bool:
     """Whether a region holds only rows that were in the class already."""
     rows = steps(data)
-    inside, now = (on_sample(rows, test).fill_null(False).to_numpy() for test in (region, member))
+    inside, now = (holds(rows, test) for test in (region, member))
     onsets = now & ~on_sample(rows.select(pl.col(PREVIOUS).alias(label)), member).to_numpy()
     expected = onsets.sum() * (inside & now).sum() / max(now.sum(), 1)
     return bool(expected >= LEAST_ONSETS and (inside & onsets).sum() <= ONSET_SHARE * expected)

@@ -12,8 +12,8 @@ from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
 from datalint.findings import LEAST_ROWS_TO_SHOW, Finding
 from datalint.screens import purity
 from datalint.screens.agreements import agreements
+from datalint.screens.arrays import Flags, holds
 from datalint.screens.chance import log_binomial_tail, poisson_tail
-from datalint.screens.coded import Mask, on_sample
 from datalint.screens.plain_model import expected_exceptions
 from datalint.screens.purity import Standard
 from datalint.screens.regions import Region, Table, regions_of
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
     names: tuple[str, ...]
     region: Region
     place: int
-    inside: Mask
+    inside: Flags
 
 
 def _standard(inquiry: Inquiry, tries: int) -> Standard:
@@ -57,10 +57,7 @@ def _candidates(inquiry: Inquiry, classes: Classes) -> tuple[list[Candidate], St
     for names, parts in (*tables.items(), *agreements(inquiry.columns, classes.places, count)):
         pure, tried = purity.pure_regions(parts, np.bincount(classes.places, minlength=count), lenient)
         tries += tried * count
-        found += [
-            Candidate(names, region, place, on_sample(sample.rows, region.test).fill_null(False).to_numpy())
-            for region, place in pure
-        ]
+        found += [Candidate(names, region, place, holds(sample.rows, region.test)) for region, place in pure]
     return found, _standard(inquiry, tries)
 
 

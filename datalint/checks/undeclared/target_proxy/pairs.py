@@ -13,7 +13,8 @@ from datalint.checks.undeclared.target_proxy.inquiry import Inquiry
 from datalint.dataset.rows import count
 from datalint.findings import Finding
 from datalint.screens import formulas
-from datalint.screens.coded import DAY, Coded, Floats, Ints, on_sample
+from datalint.screens.arrays import Floats, Ints, on_sample
+from datalint.screens.coded import DAY, Coded
 
 COMBINATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "-": lambda a, b: a - b,
