@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from datalint import prose
-from datalint.checks.twins import selective_halves
+from datalint.checks.split.twins import selective_halves
 from datalint.dataset.row_ids import row_ids
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sampling import WEIGHT, samples
