@@ -142,13 +142,41 @@ def test_a_finding_without_a_mend_says_so():
     assert price["score_without"] is None and "names no feature" in price["note"]
 
 
-def test_interpolated_rows_are_not_priced_by_dropping_their_columns():
-    rng, table = np.random.default_rng(0), churn().drop("set")
-    rare = table.filter(y=1).head(120).drop("y").to_numpy()
+def oversampled(real, made):
+    """SMOTE makes `made` rows from `real` rows of class 1, before the split. No model beats 0.79 on real rows."""
+    rng, table = np.random.default_rng(0), churn(2_400).drop("set")
+    rare = table.filter(y=1).head(real).drop("y").to_numpy()
     nearest = np.argsort(((rare[:, None] - rare) ** 2).sum(axis=2))[:, 1:4]
-    own = rng.integers(120, size=480)
-    blends = rare[own] + rng.random((480, 1)) * (rare[nearest[own, rng.integers(3, size=480)]] - rare[own])
+    own = rng.integers(real, size=made)
+    blends = rare[own] + rng.random((made, 1)) * (rare[nearest[own, rng.integers(3, size=made)]] - rare[own])
     ones = pl.DataFrame(np.vstack([rare, blends]), schema=["usage", "tenure", "noise"]).with_columns(y=1)
-    report = datalint.probe(spec(), split(rng, pl.concat([table.filter(y=0), ones], how="vertical_relaxed")))
+    return split(rng, pl.concat([table.filter(y=0), ones], how="vertical_relaxed"))
+
+
+@pytest.mark.parametrize(("made", "steps"), [(1_000, []), (4_000, [{"step": "resample", "fitted_on": "all"}])])
+def test_interpolated_rows_leave_both_sides(made, steps):
+    table = oversampled(150, made)
+    report = datalint.probe(spec(preprocessing=steps), table)
+    price = price_of(report, "preprocessing-before-split")
+    assert 0.98 * made < int(price.mend.split()[0].replace(",", "")) <= made
+    assert price.cost.first == report.as_given > 0.88 and price.cost.gap.low > 0.03
+    real = datalint.probe(spec(), table.head(-made))
+    assert price.score_without == report.honest == pytest.approx(real.honest, abs=0.06)
+
+
+def test_interpolated_rows_of_too_large_a_table_are_not_priced_by_dropping_their_columns(monkeypatch):
+    monkeypatch.setattr("datalint.modelling.probe.blends.MOST_ROWS", 100)
+    report = datalint.probe(spec(), oversampled(150, 1_000))
     assert "not priced" in price_of(report, "preprocessing-before-split").words()
     assert report.honest == report.as_given
+
+
+def test_the_honest_score_says_so_where_two_mends_together_leave_too_few_rows(project):
+    """Ten training labels are mature, and one of those is of a held-out patient."""
+    days, ids = [0] * 10 + [95] * 90 + [100] * 100, [199, *range(1, 200)]
+    table = with_days(churn(200), days).with_columns(id=pl.Series(ids), set=pl.Series(["train"] * 100 + ["test"] * 100))
+    label, entities = {"column": "y", "maturation": "30d"}, [{"keys": "id", "scoring": "new"}]
+    project.write("data.parquet", table)
+    project.write("datalint.yaml", spec(data="data.parquet", prediction_point="at", label=label, entities=entities))
+    text = " ".join(project.run("probe", "datalint.yaml").out.split())
+    assert "in the honest score too" in text and "with 1 finding that could not be mended" in text

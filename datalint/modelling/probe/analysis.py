@@ -19,7 +19,7 @@ from datalint.modelling.probe.baselines import baselines_for
 from datalint.modelling.probe.earlier import Earlier
 from datalint.modelling.probe.importance import permutation_drops, refitted_without
 from datalint.modelling.probe.kinship import Kinship, kinship_of
-from datalint.modelling.probe.mends import LEAKS_OF_MEMORY, caveat, mend_for
+from datalint.modelling.probe.mends import LEAKS_OF_MEMORY, mend_for
 from datalint.modelling.probe.pricing import priced
 from datalint.modelling.probe.result import Importance, ProbeReport
 from datalint.modelling.probe.shuffling import shuffled_control
@@ -65,8 +65,6 @@ def probe(
             "and held-out rows whose labels differ"
         )
     honest, prices = priced(bench, given, [mend_for(leak, sample, kinship) for leak in leaks], progress)
-    caveats = {leak.fingerprint: caveat(leak, sample, kinship) for leak in leaks}
-    prices = [price._replace(note=price.note or caveats[price.fingerprint]) for price in prices]
 
     progress("scoring the baselines")
     baselines = baselines_for(honest, sample, clusters, kinship.tracked)
@@ -133,4 +131,4 @@ def _sample(data: Dataset, leaks: Sequence[Finding], kinship: Kinship, estimator
 
 def _default_model(sample: Sample, folds: Sequence[Fold], faults: set[str], kinship: Kinship) -> Model:
     crossed = any(fold.crossed_by(entities) for entities in map(sample.entities, kinship.new) for fold in folds)
-    return Boosting(sample, MEMORISING if crossed or faults & LEAKS_OF_MEMORY else None)
+    return Boosting(sample, MEMORISING if crossed or kinship.blends or faults & LEAKS_OF_MEMORY else None)

@@ -16,6 +16,7 @@ from datalint.engine.examination import Examination
 from datalint.findings import Finding
 from datalint.modelling.entities import Keys, known_entities, new_entities
 from datalint.modelling.examined import compared_for_copies
+from datalint.modelling.probe.blends import PREPROCESSING, blends_in, is_resampling
 from datalint.modelling.sample import FAMILY
 
 ENTITY_OVERLAP, DUPLICATES, NEAR_DUPLICATES = "entity-overlap", "cross-split-duplicates", "near-duplicates"
@@ -32,11 +33,14 @@ class Kinship(NamedTuple):
     """Where duplicates were found, the features in which they are equal."""
     families: pl.DataFrame | None
     """Where near-duplicates were found, the ROW and FAMILY of each."""
+    blends: Sequence[int]
+    """Where rows were resampled before the split, the ROW of each that was interpolated."""
 
 
 def kinship_of(examination: Examination, data: Dataset, leaks: Sequence[Finding]) -> Kinship:
     spec, faults = examination.spec, {leak.rule for leak in leaks}
     leaking = [leak.columns for leak in leaks if leak.rule == ENTITY_OVERLAP]
+    resampled = any(map(is_resampling, leaks))
     tracked = next(iter([*known_entities(spec, data), *data.keys]), ())
 
     def present(entities: Sequence[Keys]) -> list[Keys]:
@@ -48,6 +52,7 @@ def kinship_of(examination: Examination, data: Dataset, leaks: Sequence[Finding]
         tracked=tracked,
         copies=compared_for_copies(data) if DUPLICATES in faults else (),
         families=_families(examination) if NEAR_DUPLICATES in faults else None,
+        blends=blends_in(examination.context(rulebook.rules()[PREPROCESSING])) if resampled else (),
     )
 
 

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from datalint import prose
-from datalint.checks.undeclared.preprocessing_before_split import interpolating
+from datalint.dataset.table import ROW
 from datalint.dataset.times import LABEL_KNOWN, OBSERVED, T0
 from datalint.findings import Finding
 from datalint.modelling.folds import Fold, matured
+from datalint.modelling.probe.blends import MOST_ROWS, PREPROCESSING, is_resampling
 from datalint.modelling.probe.kinship import DUPLICATES, ENTITY_OVERLAP, NEAR_DUPLICATES, Kinship
 from datalint.modelling.probe.redrawing import Ties, in_time_order, kept_apart
 from datalint.modelling.probe.trials import Setup
 from datalint.modelling.sample import Sample
+from datalint.modelling.target import Array
 
 IMMATURE = "immature-label"
 LEAKS_OF_MEMORY = {ENTITY_OVERLAP, DUPLICATES, NEAR_DUPLICATES, "split-not-in-time-order"}
@@ -27,6 +31,10 @@ class Mend:
     finding: Finding
     words: str
     apply: Callable[[Setup], Setup] | None = None
+    caveat: str | None = None
+    """Why its price may be lower or higher than the leak's."""
+    removes_fault: bool = False
+    """Whether the held-out rows that it removes are the fault, so that the score as given must keep them."""
 
 
 def mended(setup: Setup, mends: Iterable[Mend]) -> Setup:
@@ -39,51 +47,51 @@ def mend_for(finding: Finding, sample: Sample, kinship: Kinship) -> Mend:
     data, rule, names = sample.data, finding.rule, finding.columns
     timed = T0 in data.times.present
 
-    def redrawing(words: str, redraw: Callable[[Sequence[Fold]], Sequence[Fold]]) -> Mend:
-        return Mend(finding, words, lambda setup: setup._replace(folds=redraw(setup.folds)))
+    def redrawing(words: str, redraw: Callable[[Sequence[Fold]], Sequence[Fold]], short: str | None = None) -> Mend:
+        """`short` says where it falls short."""
+        caveat = short and f"{short}, so it may be worth more"
+        return Mend(finding, words, lambda setup: setup._replace(folds=redraw(setup.folds)), caveat)
+
+    def parting(words: str, ties: Ties, short: str | None) -> Mend:
+        return redrawing(words, lambda folds: kept_apart(sample, folds, ties), short)
+
+    def keeping(words: str, kept: Array, short: str | None = None) -> Mend:
+        def redraw(folds: Sequence[Fold]) -> list[Fold]:
+            return [replace(fold, train=fold.train & kept, held_out=fold.held_out & kept) for fold in folds]
+
+        return replace(redrawing(words, redraw, short), removes_fault=True)
 
     if rule == ENTITY_OVERLAP and all(name in data.table for name in names):
-        entities = Ties(sample.entities(names))
-        return redrawing(f"split by {prose.named(names)}", lambda folds: kept_apart(sample, folds, entities))
+        parted = f"the sample keeps {prose.named(kinship.keys)} whole and not {prose.named(names)}"
+        whole = names == kinship.keys or sample.is_whole
+        return parting(f"split by {prose.named(names)}", Ties(sample.entities(names)), None if whole else parted)
     if rule == DUPLICATES:
         known = [data.fields(keys) for keys in data.keys if timed and keys not in kinship.new]
-        twins = Ties(sample.equals(kinship.copies), known)
-        return redrawing("copies of held-out rows removed", lambda folds: kept_apart(sample, folds, twins))
+        labelled = all(side.labelled for sides in data.folds for side in sides)
+        unscored = None if labelled else "copies in a set without labels cannot be scored"
+        return parting("copies of held-out rows removed", Ties(sample.equals(kinship.copies), known), unscored)
     if rule == NEAR_DUPLICATES:
         families = Ties(sample.families())
-        return redrawing("near copies of held-out rows removed", lambda folds: kept_apart(sample, folds, families))
+        return parting("near copies of held-out rows removed", families, "only the pairs that were found are parted")
     if rule == "split-not-in-time-order" and timed:
         words = "rolling-origin folds" + " with the maturation gap" * (LABEL_KNOWN in data.times.present)
         return redrawing(words, lambda folds: _by_time(sample, kinship, folds))
     if rule == "insufficient-gap" and timed:
         return redrawing("trained on mature labels only", lambda folds: [matured(sample, fold) for fold in folds])
     if rule == IMMATURE:
-        final = ~(sample.instants(LABEL_KNOWN) > sample.instants(OBSERVED))
-        return redrawing(
-            "immature labels removed",
-            lambda folds: [replace(fold, train=fold.train & final, held_out=fold.held_out & final) for fold in folds],
-        )
-    if finding.subject == interpolating.SUBJECT and rule == "preprocessing-before-split":
-        return Mend(finding, "the interpolated rows cannot all be told from the real ones")
+        return keeping("immature labels removed", ~(sample.instants(LABEL_KNOWN) > sample.instants(OBSERVED)))
+    if is_resampling(finding) and kinship.blends:
+        real = ~np.isin(sample.rows[ROW].to_numpy(), kinship.blends)
+        words = f"{len(kinship.blends):,} interpolated rows removed"
+        return keeping(words, real, "only the rows that were recognised are removed")
+    if is_resampling(finding) and finding.evidence == "data":
+        large = f" in a table of over {MOST_ROWS:,} rows" * (data.rows > MOST_ROWS)
+        return Mend(finding, f"the interpolated rows cannot be told from the real ones{large}")
     if dropped := [name for name in names if name in data.features]:
-        return Mend(finding, f"{prose.named(dropped, most=3)} dropped", lambda setup: without(setup, dropped))
+        refit = "refitted on the training rows instead of dropped, the columns would keep their honest part of this"
+        words, caveat = f"{prose.named(dropped, most=3)} dropped", refit if rule == PREPROCESSING else None
+        return Mend(finding, words, lambda setup: without(setup, dropped), caveat)
     return Mend(finding, "it names no feature to drop, and the rows as they were before it are not in the data")
-
-
-def caveat(finding: Finding, sample: Sample, kinship: Kinship) -> str | None:
-    """Why the price of its mend may be lower or higher than the leak's."""
-    rule, names = finding.rule, finding.columns
-    if rule == ENTITY_OVERLAP and names != kinship.keys and not sample.is_whole:
-        return (
-            f"the sample keeps {prose.named(kinship.keys)} whole and not {prose.named(names)}, so it may be worth more"
-        )
-    if rule == DUPLICATES and any(not side.labelled for sides in sample.data.folds for side in sides):
-        return "copies in a set without labels cannot be scored, so it may be worth more"
-    if rule == NEAR_DUPLICATES:
-        return "only the pairs that were found are parted, so it may be worth more"
-    if rule == "preprocessing-before-split" and names:
-        return "refitted on the training rows instead of dropped, the columns would keep their honest part of this"
-    return None
 
 
 def without(setup: Setup, names: Sequence[str]) -> Setup:

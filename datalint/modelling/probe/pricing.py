@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from datalint.modelling.probe.mends import IMMATURE, Mend, mended
+from datalint.modelling.probe.mends import Mend, mended
 from datalint.modelling.probe.result import Price
 from datalint.modelling.probe.trials import Bench, Trial
 
@@ -37,12 +37,12 @@ def priced(
         if mend not in singly:
             return unpriced._replace(note=_TOO_FEW if mend.apply else mend.words)
         others = run([other for other in applied if other is not mend]) if several and mend in applied else None
-        whole = found.rule == IMMATURE  # the held-out rows that its mend removes are the fault
         return unpriced._replace(
             mend=mend.words,
-            cost=given.against(singly[mend], whole=whole),
-            alone=others.against(honest, whole=whole) if others and others.is_scored else None,
-            note=None if mend in applied else "too few rows are left to mend it in the honest score too",
+            cost=given.against(singly[mend], whole=mend.removes_fault),
+            alone=others.against(honest, whole=mend.removes_fault) if others and others.is_scored else None,
+            is_mended=mend in applied,
+            note=mend.caveat if mend in applied else "too few rows are left to mend it in the honest score too",
         )
 
     return honest, sorted(map(price, mends), key=lambda price: -price.worth)

@@ -28,6 +28,8 @@ class Price(NamedTuple):
     alone: Difference | None = None
     """The score with all the others mended, against the honest one. Leaks can stand in for each other."""
     note: str | None = None
+    is_mended: bool = False
+    """Whether the honest score is free of it."""
 
     @property
     def score_without(self) -> float | None:

@@ -47,7 +47,7 @@ def unchecked(report: ProbeReport) -> list[str]:
 
 def unmended(report: ProbeReport) -> str:
     """What to add to the honest score where it still holds a leak."""
-    left = sum(price.cost is None for price in report.prices)
+    left = sum(not price.is_mended for price in report.prices)
     return f", with {prose.counted(left, 'finding')} that could not be mended" if left else ""
 
 
