@@ -91,7 +91,7 @@ def test_a_large_table_is_held_to_its_declarations_and_says_so(project, monkeypa
     assert {leak["columns"][0] for leak in report(project, table, spec=spec)["leaks"]} == {"copy", "refund"}
     monkeypatch.setattr("datalint.modelling.errors.analysis.MOST_CELLS_SCREENED", 1000)
     text = run(project, table, "--predictions", "p", spec=spec).out
-    assert "post-outcome-feature" in text and "target-proxy" not in text and "only `datalint check`" in text
+    assert "post-outcome-feature" in text and "target-proxy" not in text and "recomputes windows" in text
 
 
 def test_a_split_that_cannot_be_made_or_has_no_labels_is_refused(project):

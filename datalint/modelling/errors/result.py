@@ -29,7 +29,7 @@ class ErrorReport:
     """Rows are the truth, in the order of `labels`."""
     leaks: tuple[Finding, ...] = field(repr=False)
     screened: bool
-    """Whether undeclared leaks were looked for too."""
+    """Whether windows were recomputed and undeclared leaks looked for too."""
     cohorts: tuple[Cohort, ...] = field(repr=False)
     slicing: Slices = field(repr=False)
     residuals: tuple[Pattern, ...]

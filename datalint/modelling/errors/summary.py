@@ -45,7 +45,7 @@ def setup_words(report: ErrorReport) -> str:
     words = [f"{prose.counted(len(cases), 'row')} of {cases.chosen.words}, predicted by {cases.source}"]
     if report.positive is not None:
         words.append(f"the positive class is {report.positive}" + f", from {threshold} up" * (threshold is not None))
-    return " ".join(f"{line[0].upper()}{line[1:]}." for line in (*words, *report.notes))
+    return " ".join(f"{prose.capitalised(line)}." for line in (*words, *report.notes))
 
 
 def baseline_words(report: ErrorReport) -> str:
@@ -68,7 +68,7 @@ def leak_words(report: ErrorReport) -> list[str]:
     """What to say beside the leaks, if anything."""
     if report.screened:
         return [] if report.leaks else ["none found"]
-    unscreened = "on a table this large, only `datalint check` looks for undeclared ones"
+    unscreened = "on a table this large, only `datalint check` recomputes windows and looks for undeclared ones"
     return [unscreened if report.leaks else f"none by the declarations; {unscreened}"]
 
 
