@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+import narwhals as nw
 import polars as pl
 
 from datalint import prose
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sampling import samples
+from datalint.dataset.table import Table
 from datalint.drafting.draft import Draft, Entry
 from datalint.drafting.guesses import Sample, column_of, guesses
 from datalint.drafting.stamps import suggest_stamps
@@ -20,15 +22,17 @@ from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
+_BLIND_TO_TIME_AND_KEYS = frozenset({"global-target-statistic", "preprocessing-before-split"})
+"""Of the guesses, only a split can show these rules anything new."""
 
 
 def load(mapping: dict[str, Any]) -> Spec:
     return load_mapping(mapping, "<draft>")
 
 
-def examine(mapping: dict[str, Any]) -> Examination:
+def examine(mapping: dict[str, Any], table: Table | None = None, ignore: Iterable[str] = ()) -> Examination:
     # In a draft nearly everything is undated, which is no evidence against any column.
-    return Examination(load(mapping), Request(ignore=frozenset({"unknown-availability"})))
+    return Examination(load(mapping), Request(table=table, ignore=frozenset({"unknown-availability", *ignore})))
 
 
 def survey(draft: Draft) -> None:
@@ -54,7 +58,7 @@ def survey(draft: Draft) -> None:
     for finding in found:
         _mark(draft, finding, spec)
     if data and draft.guesses:
-        _try_guesses(draft, found)
+        _try_guesses(draft, data.table, found)
 
 
 def _sample(data: Dataset, names: Iterable[str]) -> Sample:
@@ -69,12 +73,17 @@ def _moments(values: pl.Series) -> pl.Series | None:
     return values if values.dtype in (pl.Date, pl.Datetime) and values.count() else None
 
 
-def _try_guesses(draft: Draft, known: Sequence[Finding]) -> None:
+def _try_guesses(draft: Draft, table: Table, known: Sequence[Finding]) -> None:
     """Many screens need a time, an entity or two sides, so the guesses may bring more to light."""
     explained = {name for finding in known if finding.severity != "info" for name in finding.columns}
     seen = {(finding.rule, finding.columns) for finding in known}
+    cleared = () if "split" in draft.guesses else _BLIND_TO_TIME_AND_KEYS - {finding.rule for finding in known}
+    point = draft.guesses.get("prediction_point")
+    # Times that are stored as text are parsed only by a read that knows them for times.
+    read_again = point and table.dtype(column_of(point)) == nw.String
+    guessed = draft.mapping() | {key: guess.value for key, guess in draft.guesses.items()}
     with suppress(CannotCheck):
-        trial = examine(draft.mapping() | {key: guess.value for key, guess in draft.guesses.items()})
+        trial = examine(guessed, None if read_again else table, cleared)
         for name, key in trial.spec.structural.items():
             if key[0] in draft.guesses and name in draft.columns:
                 draft.columns[name].notes.append(f"Delete this entry if you confirm the guess at `{key[0]}`.")

@@ -240,3 +240,12 @@ def test_a_signed_url_is_read_but_not_kept(project, churn):
     assert yaml.safe_load(result.out)["data"] == url
     assert "hunter2" not in result.out
     assert "left out of the draft" in result.err
+
+
+@pytest.mark.parametrize("stored_as", [pl.Datetime, pl.String])
+def test_a_guessed_time_brings_a_lead_to_light(project, churn, stored_as):
+    table = churn.select("customer_id", "scored_at", "churned", spend=np.random.default_rng(1).random(ROWS))
+    table = table.with_columns(pl.col("scored_at").cast(stored_as), soon=pl.col("spend").shift(-1).over("customer_id"))
+    project.write("data.parquet", table)
+    draft = project.run("init", "data.parquet", "--label", "churned").out
+    assert "SUSPECT (future-window, if the guesses hold): `soon`" in draft
