@@ -31,7 +31,6 @@ def execute(args: argparse.Namespace) -> int:
     new = load(args.new or args.spec)
     old = load(args.spec) if args.new else load_at(args.spec, args.against)
     changes = diff.compare(old, new)
-    sources = {document.file: document.text for spec in (old, new) for document in spec.documents.values()}
-    output.deliver(args, lambda format, _: diff.render(changes, old, new, format), sources)
+    output.deliver(args, lambda format, _: diff.render(changes, old, new, format), {**old.texts, **new.texts})
     loosened = any(change.direction == "loosened" for change in changes)
     return int({"loosening": loosened, "change": bool(changes), "never": False}[args.failing])

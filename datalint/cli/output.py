@@ -9,22 +9,12 @@ from pathlib import Path
 
 from datalint import reporters, rulebook
 from datalint.cli.destinations import add_output_options, refuse_input
-from datalint.cli.terminal import progress, show, wants_colour
+from datalint.cli.terminal import show, wants_colour
 from datalint.engine.linting import problems_of
 from datalint.files import write_whole
 from datalint.findings import CannotCheck, Problem, Report
 from datalint.reporters import text
 from datalint.reporters.wording import skip_title
-
-__all__ = [
-    "add_output_options",
-    "add_report_options",
-    "deliver",
-    "finish",
-    "progress",
-    "rules_named",
-    "show_failure",
-]
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
@@ -68,14 +58,14 @@ def deliver(args: argparse.Namespace, render: Callable[[str, bool], str], source
         raise CannotCheck(*problems)
 
 
-def finish(report: Report, args: argparse.Namespace, render: Callable[[Report, str, bool], str] | None = None) -> int:
+def finish(report: Report, args: argparse.Namespace) -> int:
     """Write the report as the options ask, and return the exit status."""
     if report.checked:
         report = replace(report, problems=(*report.problems, *_unmet(report, args)))
     _show_problems(report)
     if any(format == "github" for format, _ in args.destinations):
         _add_step_summary(report)
-    deliver(args, lambda format, colour: (render or args.render)(report, format, colour), report.sources)
+    deliver(args, lambda format, colour: args.render(report, format, colour), report.sources)
     return _exit_status(report, args.fail_on)
 
 

@@ -6,9 +6,10 @@ from datalint import prose
 from datalint.pages.parts import SYMBOLS
 from datalint.reporters import markdown
 from datalint.reporters.markdown import text
-from datalint.review.meeting import NO_OWNER, TONES, Meeting
+from datalint.review.meeting import NO_OWNER, Meeting
 from datalint.review.meeting.questions import Question
-from datalint.review.meeting.sentences import ALWAYS_ASKED, account, capitalised
+from datalint.review.meeting.sentences import ALWAYS_ASKED, account
+from datalint.review.meeting.verdict import TONES
 
 
 def render(meeting: Meeting) -> str:
@@ -27,7 +28,7 @@ def _lines(meeting: Meeting) -> Iterator[str]:
     if meeting.findings:
         yield from ("", "### Findings about the dataset", "")
         yield from (
-            f"- **{f.severity}**: {text(f'{f.message}. {capitalised(f.help)}.{meeting.worth(f)}')}"
+            f"- **{f.severity}**: {text(f'{f.message}. {prose.capitalised(f.help)}.{meeting.worth(f)}')}"
             for f in meeting.findings
         )
     yield from ("", "### Questions for owners", "", f"Ask of every column: {ALWAYS_ASKED}")

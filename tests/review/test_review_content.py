@@ -209,3 +209,10 @@ def test_the_probe_shows_an_owner_the_price_of_their_leak(project):
     assert with_it > without + 0.05
     page = (project.folder / "page.html").read_text(encoding="utf-8")
     assert page.count(" with it, ") == 2
+
+
+def test_the_verdict_admits_a_finding_that_the_probe_could_not_mend(project, varied):
+    spec = {"version": 1, "label": "y", "data": "data.parquet", "split": {"strategy": "random"}}
+    spec |= {"columns": {"x": {"owner": "ann"}}, "preprocessing": [{"step": "resample", "fitted_on": "all"}]}
+    comment = review(project, spec, varied.select("x", "y"), "--probe", "--owner", "ann")
+    assert "with 1 finding that could not be mended" in comment

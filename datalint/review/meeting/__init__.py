@@ -1,6 +1,6 @@
 """Everything that a review shows, whichever format shows it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,8 +9,9 @@ from datalint.engine.examination import Examination
 from datalint.engine.linting import Progress
 from datalint.findings import Finding, Report
 from datalint.pages.parts import Tone
-from datalint.review.meeting.checklist import Item, Outcome, checklist
-from datalint.review.meeting.questions import Question, Status, questions_about
+from datalint.review.meeting.checklist import Item, checklist
+from datalint.review.meeting.questions import Question, questions_about
+from datalint.review.meeting.verdict import Verdict, verdict
 from datalint.review.signing import require_owner
 from datalint.spec import signoffs
 from datalint.spec.meanings import UNKNOWN
@@ -19,17 +20,6 @@ if TYPE_CHECKING:
     from datalint.modelling.probe.result import ProbeReport
     from datalint.review.meeting.audit import Figure
 
-TONES: Mapping[Status | Outcome, Tone] = {
-    "late": "bad",
-    "leaks": "bad",
-    "failed": "bad",
-    "undated": "doubt",
-    "in doubt": "doubt",
-    "not checked": "muted",
-    "accepted": "plain",
-    "in time": "good",
-    "passed": "good",
-}
 NO_OWNER = "No owner yet"
 
 
@@ -60,7 +50,7 @@ class Meeting:
     figures: Sequence["Figure"]
     findings: Sequence[Finding]
     """Those that no question shows."""
-    undated: int
+    verdict: Verdict
     probed: "ProbeReport | None"
     """With an `owner`, it holds only the prices of their findings."""
 
@@ -85,45 +75,6 @@ class Meeting:
         final = f", which is final {takes.relative_to('the prediction')}" if takes else ""
         return f"The model predicts `{spec.label}`{final}; {spec.prediction_words}."
 
-    @property
-    def verdict(self) -> tuple[Tone, str, str]:
-        """Its tone, its headline and a sentence."""
-        outcomes = [item.outcome for item in self.checklist]
-        tally = prose.listed(f"{outcomes.count(one)} {one}" for one in TONES if one in outcomes)
-        unsettled = sum(question.is_open for question in self.questions)
-        asked = (
-            f"{prose.counted(unsettled, 'question is', 'questions are')} open" if unsettled else "No question is open"
-        )
-        detail = f"Of {len(outcomes)} checks, {tally}. {asked}{f' for {self.owner}' if self.owner else ''}."
-        if self.probed:
-            from datalint.modelling.wording import METRIC_WORDS, figure
-
-            given, honest = figure(self.probed.as_given), figure(self.probed.honest)
-            detail += (
-                f" {METRIC_WORDS[self.probed.metric]} is {given} as given, and {honest} with every finding mended."
-            )
-        if errors := len(self.report.errors):
-            return "bad", f"Not ready to train on: {prose.counted(errors, 'error')} to fix", detail
-        if self.undated:
-            return (
-                "doubt",
-                f"No leak is proven, but {prose.counted(self.undated, 'feature is', 'features are')} undated",
-                detail,
-            )
-        if warnings := len(self.report.warnings):
-            return (
-                "doubt",
-                f"No leak is proven, but {prose.counted(warnings, 'warning needs', 'warnings need')} an answer",
-                detail,
-            )
-        if "accepted" in outcomes:
-            return "plain", "No leak was found but those already accepted", detail
-        return (
-            ("plain", "No leak was found in what could be checked", detail)
-            if "not checked" in outcomes
-            else ("good", "No leak was found", detail)
-        )
-
 
 def prepare(examination: Examination, owner: str | None, *, probing: bool, progress: Progress) -> Meeting:
     """Run the rules, and set out what they found for all owners or for one."""
@@ -142,6 +93,9 @@ def prepare(examination: Examination, owner: str | None, *, probing: bool, progr
     shown = {name for agenda in agendas for question in agenda.questions for name in question.columns}
     asked = {id(finding) for question in everyones for finding in question.findings}
     general = [found for found in report.findings if id(found) not in asked and owner in (None, found.owner)]
+    items = checklist(report, examination.resolver.findings, undated, shown)
+    unsettled = sum(question.is_open for agenda in agendas for question in agenda.questions)
+    judged = verdict(report, probed, items, undated=undated, unsettled=unsettled, owner=owner)
     if probed and owner is not None:
         theirs = {f.fingerprint for f in report.findings if f.owner == owner or shown.intersection(f.columns)}
         probed = replace(probed, prices=tuple(price for price in probed.prices if price.fingerprint in theirs))
@@ -150,17 +104,7 @@ def prepare(examination: Examination, owner: str | None, *, probing: bool, progr
         from datalint.review.meeting.audit import audit
 
         figures = audit(data, shown)
-    return Meeting(
-        examination,
-        report,
-        owner,
-        agendas,
-        checklist(report, examination.resolver.findings, undated, shown),
-        figures,
-        general,
-        undated,
-        probed,
-    )
+    return Meeting(examination, report, owner, agendas, items, figures, general, judged, probed)
 
 
 def _agendas(examination: Examination, questions: Sequence[Question]) -> list[Agenda]:

@@ -32,7 +32,7 @@ def account(timeline: Timeline, question: Question) -> str:
     if cause.origin == name:
         return _dated(cause, subject)
     inputs = prose.named(dict.fromkeys(timeline.spec.inputs(name) or [cause.origin]))
-    return f"{capitalised(subject)} is made from {inputs}. {_dated(cause, f'`{cause.origin}`')}"
+    return f"{prose.capitalised(subject)} is made from {inputs}. {_dated(cause, f'`{cause.origin}`')}"
 
 
 def deciding_cause(timeline: Timeline, name: str) -> Cause:
@@ -41,10 +41,6 @@ def deciding_cause(timeline: Timeline, name: str) -> Cause:
     if latest.is_late or latest.kind in ("unknown", "stamp"):
         return latest
     return next((c for c in timeline.causes(name) if c.origin == name and c.kind in ("window", "fitted")), latest)
-
-
-def capitalised(words: str) -> str:
-    return words[:1].upper() + words[1:]
 
 
 def _dated(cause: Cause, subject: str) -> str:
@@ -67,7 +63,7 @@ def _dated(cause: Cause, subject: str) -> str:
     if cause.kind == "whole source":
         return f"{opening} takes in every event up to the export, later ones too."
     if cause.fitted_on:
-        return f"{capitalised(subject)} {_FITTED[cause.fitted_on]}."
+        return f"{prose.capitalised(subject)} {_FITTED[cause.fitted_on]}."
     ready = "at some later time" if cause.at is None else f"on {moment(cause.at)}"
     if window is None:
         return f"{opening} is {'already written' if cause.at == ZERO else f'written {ready}'}."

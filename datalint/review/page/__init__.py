@@ -7,9 +7,10 @@ from datalint import prose
 from datalint.pages import parts, shell
 from datalint.pages.markup import Content, Html, sentence, tag
 from datalint.reporters import wording
-from datalint.review.meeting import NO_OWNER, TONES, Agenda, Meeting
+from datalint.review.meeting import NO_OWNER, Agenda, Meeting
 from datalint.review.meeting.questions import Question
-from datalint.review.meeting.sentences import ALWAYS_ASKED, account, capitalised
+from datalint.review.meeting.sentences import ALWAYS_ASKED, account
+from datalint.review.meeting.verdict import TONES
 from datalint.review.page import forms
 from datalint.review.page.split_picture import split_picture
 from datalint.review.page.timeline_picture import timeline_picture
@@ -117,7 +118,7 @@ def _about(meeting: Meeting, question: Question) -> Iterator[Content]:
     for finding in question.evidence:
         yield parts.note(
             tag("b", f"{finding.severity.capitalize()}: "),
-            sentence(f"{finding.message}. {capitalised(finding.help)}."),
+            sentence(f"{finding.message}. {prose.capitalised(finding.help)}."),
             tag("b", sentence(meeting.worth(finding))),
         )
     if question.stands_in:

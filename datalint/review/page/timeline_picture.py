@@ -7,9 +7,9 @@ from datalint import prose
 from datalint.pages import drawing
 from datalint.pages.markup import Content, Html, sentence, tag
 from datalint.pages.parts import badge
-from datalint.review.meeting import TONES
 from datalint.review.meeting.questions import STATUSES, Question, Status
 from datalint.review.meeting.sentences import deciding_cause, in_brief
+from datalint.review.meeting.verdict import TONES
 from datalint.spec.availability import Cause, Timeline
 from datalint.spec.durations import ZERO, Duration
 from datalint.spec.meanings import signed

@@ -1,0 +1,71 @@
+"""The one thing that a review says first, and the tone of each outcome."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from datalint import prose
+from datalint.findings import Report
+from datalint.pages.parts import Tone
+from datalint.review.meeting.checklist import Item, Outcome
+from datalint.review.meeting.questions import Status
+
+if TYPE_CHECKING:
+    from datalint.modelling.probe.result import ProbeReport
+
+TONES: Mapping[Status | Outcome, Tone] = {
+    "late": "bad",
+    "leaks": "bad",
+    "failed": "bad",
+    "undated": "doubt",
+    "in doubt": "doubt",
+    "not checked": "muted",
+    "accepted": "plain",
+    "in time": "good",
+    "passed": "good",
+}
+
+
+class Verdict(NamedTuple):
+    tone: Tone
+    headline: str
+    detail: str
+
+
+def verdict(
+    report: Report,
+    probed: "ProbeReport | None",
+    items: Sequence[Item],
+    *,
+    undated: int,
+    unsettled: int,
+    owner: str | None,
+) -> Verdict:
+    """`undated` counts the dataset's features, and `unsettled` the questions put to `owner` or to everyone."""
+    outcomes = [item.outcome for item in items]
+    tally = prose.listed(f"{outcomes.count(one)} {one}" for one in TONES if one in outcomes)
+    asked = prose.counted(unsettled, "question is", "questions are") if unsettled else "No question is"
+    detail = f"Of {len(outcomes)} checks, {tally}. {asked} open{f' for {owner}' if owner else ''}."
+    return Verdict(*_headline(report, outcomes, undated), detail + (_scores(probed) if probed else ""))
+
+
+def _headline(report: Report, outcomes: Sequence[Outcome], undated: int) -> tuple[Tone, str]:
+    if errors := len(report.errors):
+        return "bad", f"Not ready to train on: {prose.counted(errors, 'error')} to fix"
+    if undated:
+        return "doubt", f"No leak is proven, but {prose.counted(undated, 'feature is', 'features are')} undated"
+    if warnings := len(report.warnings):
+        return "doubt", f"No leak is proven, but {prose.counted(warnings, 'warning needs', 'warnings need')} an answer"
+    if "accepted" in outcomes:
+        return "plain", "No leak was found but those already accepted"
+    if "not checked" in outcomes:
+        return "plain", "No leak was found in what could be checked"
+    return "good", "No leak was found"
+
+
+def _scores(probed: "ProbeReport") -> str:
+    from datalint.modelling.probe.summary import unmended
+    from datalint.modelling.wording import METRIC_WORDS, figure
+
+    given, honest = figure(probed.as_given), figure(probed.honest)
+    mended = f"once mended{left}" if (left := unmended(probed)) else "with every finding mended"
+    return f" {METRIC_WORDS[probed.metric]} is {given} as given, and {honest} {mended}."
