@@ -15,8 +15,9 @@ def write_whole(path: Path, text: str) -> None:
     """Write UTF-8 beside `path`, then move it into place. Links are followed, and permissions kept."""
     content = text.encode(errors="backslashreplace")
     try:
-        if path.exists() and not (path.is_file() or path.is_dir()):
-            path.write_bytes(content)  # a device or a pipe, such as /dev/stdout
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(content)
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -33,6 +34,11 @@ def write_whole(path: Path, text: str) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise _unwritten(path, error) from None
+
+
+def _is_stream(path: Path) -> bool:
+    """A device or a pipe; or /dev/stdout and its like, which may lead to a log that the shell is adding to."""
+    return path.parent in (Path("/dev"), Path("/dev/fd")) or (path.exists() and not (path.is_file() or path.is_dir()))
 
 
 def refuse_taken(path: Path) -> None:

@@ -151,3 +151,12 @@ def test_no_format_loads_a_data_library_without_data(leaky):
     blocked = program_after("import sys\nsys.modules.update(polars=None, numpy=None, narwhals=None)")
     result = subprocess.run([*blocked, "check", "--no-data", *formats], capture_output=True)
     assert (result.returncode, result.stderr) == (1, b"")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/stdout")
+def test_output_named_as_standard_output_adds_to_a_log(project):
+    project.write("datalint.yaml", "version: 1\nlabel: y\n")
+    log = project.write("build.log", "earlier\n")
+    with log.open("a") as stream:
+        subprocess.run([*program_after(""), "check", "--output", "/dev/stdout"], stdout=stream, check=True)
+    assert log.read_text().startswith("earlier\nChecked datalint.yaml")
