@@ -2,5 +2,6 @@
 
 - `check(context)`, which yields findings and skips;
 - optionally `NEEDS`, what it cannot run without, so that the engine reports the skip;
-- optionally `measures(context)`, aggregates that the engine evaluates for all rules in one pass.
+- optionally `measures(context)`, aggregates that the engine evaluates for all rules in one pass;
+- optionally `ahead(context)`, which calls `shared` functions that no finding changes, while earlier rules still run.
 """

@@ -1,6 +1,7 @@
 """The default engine."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Literal
 
 import narwhals as nw
@@ -51,7 +52,8 @@ class PolarsAdapter:
         native: pl.LazyFrame = frame.to_native()
         hashed = reading.collect(native.select(ROW, hash=_hash(fields)))
         # Sorting needs a fraction of the memory of a hash table, and NumPy's sort is twice as fast as Polars'.
-        ordered = np.sort(hashed["hash"].to_numpy())
+        ordered = np.concatenate([chunk.to_numpy() for chunk in hashed["hash"].get_chunks()])
+        ordered.sort()
         twice = ordered[1:][ordered[1:] == ordered[:-1]]
         if not len(twice):
             return None
@@ -79,13 +81,12 @@ class PolarsAdapter:
 
 def _shifted(time: pl.Expr, shift: Duration, zone: str | None) -> pl.Expr:
     """Months and days move on the wall clock: in a zone, `offset_by` lands early where the clocks skip an hour."""
-    if shift.months or shift.days:
-        local = zone if zone != "UTC" else None
-        time = time.dt.replace_time_zone(None) if local else time
-        time = time.dt.offset_by(f"{shift.months}mo") if shift.months else time
-        time = time.dt.offset_by(f"{shift.days}d") if shift.days else time
-        time = in_zone(time, local) if local else time
-    return time.dt.offset_by(f"{shift.micros}us") if shift.micros else time
+    local = zone if zone != "UTC" and (shift.months or shift.days) else None
+    time = time.dt.replace_time_zone(None) if local else time
+    time = time.dt.offset_by(f"{shift.months}mo") if shift.months else time
+    time = time + timedelta(days=shift.days) if shift.days else time
+    time = in_zone(time, local) if local else time
+    return time + timedelta(microseconds=shift.micros) if shift.micros else time
 
 
 def _hash(fields: Sequence[str]) -> pl.Expr:

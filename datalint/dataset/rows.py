@@ -1,8 +1,9 @@
 """A spec's rows, and the passes over them that rules share."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
+from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
 import narwhals as nw
@@ -62,6 +63,7 @@ class Dataset:
     show_values: bool = False
     results: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     """What each `shared` function has returned so far."""
+    locks: dict[object, Lock] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def boundaries(self) -> tuple[Boundary, ...]:
@@ -74,8 +76,13 @@ class Dataset:
 
     @cached_property
     def head(self) -> pl.DataFrame:
-        """The first rows, which cost next to nothing. They may guide the order of work, never a verdict."""
+        """The first rows, which cost next to nothing. They are no sample: what they lack, later rows may have."""
         return self.collect(self.table.frame.head(min(max(HEAD_CELLS // len(self.table.fields), 1_000), 5_000)))
+
+    def without(self, features: Collection[str]) -> "Dataset":
+        """Passes over it leave these features unread."""
+        kept = tuple(name for name in self.features if name not in features)
+        return replace(self, frame=self.frame.drop(self.fields(features)), features=kept)
 
     def col(self, name: str) -> nw.Expr:
         return self.table.col(name)
@@ -113,12 +120,13 @@ class Dataset:
 
 
 def shared(work: Callable[[Dataset], T]) -> Callable[[Dataset], T]:
-    """Makes a function run once for each dataset, however many rules ask."""
+    """Makes a function run once for each dataset, however many rules and threads ask."""
 
     @wraps(work)
     def once(data: Dataset) -> T:
-        if once not in data.results:
-            data.results[once] = work(data)
+        with data.locks.setdefault(once, Lock()):
+            if once not in data.results:
+                data.results[once] = work(data)
         result: T = data.results[once]
         return result
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
 from importlib import import_module
@@ -37,6 +38,21 @@ def _rules_in(stage: str) -> list[Rule]:
 @cache
 def _module(stage: str, rule: str) -> ModuleType:
     return import_module(f"datalint.checks.{stage}.{rule.replace('-', '_')}")
+
+
+@contextmanager
+def _working_ahead(waiting: list[tuple[ModuleType, Context]]) -> Iterator[None]:
+    """Runs the passes that later rules can start early beside the earlier screens, which keep only one core busy."""
+    if not (eager := [(module, context) for module, context in waiting if hasattr(module, "ahead")]):
+        yield
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    # A failure is dropped here: the rule meets it again in its turn.
+    with ThreadPoolExecutor(1) as worker:
+        for module, context in eager:
+            worker.submit(module.ahead, context)
+        yield
 
 
 class Examination:
@@ -75,9 +91,10 @@ class Examination:
             else:
                 ready.append((_module(stage, rule.name), context))
         measured = self._shared_pass(ready)
-        for module, context in ready:
-            rule = context.rule
-            self.resolver.add(rule, module.check(self.context(rule, screen=screen, measured=measured.get(rule.name))))
+        with _working_ahead(ready[1:]):
+            for module, (rule, *_) in ready:
+                context = self.context(rule, screen=screen, measured=measured.get(rule.name))
+                self.resolver.add(rule, module.check(context))
 
     def _shared_pass(self, ready: list[tuple[ModuleType, Context]]) -> dict[str, dict[Hashable, Any]]:
         by_rule: dict[str, dict[Hashable, Any]] = {}

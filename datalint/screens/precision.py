@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,12 @@ def tolerance(values: Floats, step: float) -> Floats:
     return step / 2 + SLACK * np.abs(values) + EXACT
 
 
+class _Known(NamedTuple):
+    values: Floats
+    weights: Floats
+    total: np.float64
+
+
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """A column of a sample. `values` is NaN where a cell is null or infinite; `weights` undo uneven sampling."""
@@ -44,8 +51,13 @@ class Numbers:
         return np.asarray(~np.isnan(self.values))
 
     @cached_property
+    def _known(self) -> _Known:
+        rows = slice(None) if self.known.all() else np.flatnonzero(self.known)
+        return _Known(self.values[rows], self.weights[rows], self.weights[rows].sum())
+
+    @cached_property
     def _tally(self) -> tuple[Floats, Ints]:
-        return np.unique(self.values[self.known], return_counts=True)
+        return np.unique(self._known.values, return_counts=True)
 
     @property
     def levels(self) -> Floats:
@@ -58,9 +70,9 @@ class Numbers:
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
-        values, weights = self.values[self.known], self.weights[self.known]
-        mean = (values * weights).sum() / weights.sum()
-        return float(mean), float(np.sqrt(((values - mean) ** 2 * weights).sum() / weights.sum()))
+        values, weights, total = self._known
+        mean = (values * weights).sum() / total
+        return float(mean), float(np.sqrt(((values - mean) ** 2 * weights).sum() / total))
 
     @property
     def mean(self) -> float:
@@ -73,8 +85,7 @@ class Numbers:
     @cached_property
     def noise(self) -> float:
         """The standard error of the mean, in deviations."""
-        weights = self.weights[self.known]
-        return float(np.sqrt((weights**2).sum()) / weights.sum())
+        return float(np.sqrt((self._known.weights**2).sum()) / self._known.total)
 
     @cached_property
     def step(self) -> float:
@@ -90,7 +101,10 @@ class Numbers:
         return 0.5 if step == 1 and len(set(halves)) > 2 and len(halves) > USUAL_SHARE * len(seen) / 2 else step
 
     def share_below(self, value: float) -> float:
-        return float(self.weights[self.values < value].sum() / self.weights[self.known].sum())
+        return float((self.weights * (self.values < value)).sum() / self._known.total)
 
     def share_above(self, value: float) -> float:
-        return float(self.weights[self.values > value].sum() / self.weights[self.known].sum())
+        return float((self.weights * (self.values > value)).sum() / self._known.total)
+
+    def only(self, rows: Flags) -> "Numbers":
+        return self if rows.all() else Numbers(self.values[rows], self.weights[rows])

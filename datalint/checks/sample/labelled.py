@@ -103,11 +103,19 @@ def labelled(data: Dataset) -> Labelled | None:
     """None where the label is absent, holds lists or the like, or has a single value."""
     if data.label is None:
         return None
-    rows, field = samples(data).rows, data.table.fields[data.label]
-    if not can_code(rows[field].dtype) or rows[field].drop_nulls().n_unique() < 2:
+    rows = samples(data).rows.drop_nulls(data.table.fields[data.label])
+    return among(data, rows, complete=bool((rows[WEIGHT] == 1).all()))
+
+
+def among(data: Dataset, rows: pl.DataFrame, *, complete: bool = False) -> Labelled | None:
+    """The same for any rows of a dataset that has the label."""
+    assert data.label is not None
+    labels = rows[data.table.fields[data.label]]
+    if not can_code(labels.dtype) or labels.drop_nulls().n_unique() < 2:
         return None
-    shuffled = rows[np.random.default_rng(0).permutation(np.flatnonzero(rows[field].is_not_null().to_numpy()))]
-    return Labelled(shuffled, dict(data.table.fields), data.label, complete=bool((shuffled[WEIGHT] == 1).all()))
+    shuffled = rows[np.random.default_rng(0).permutation(np.flatnonzero(labels.is_not_null().to_numpy()))]
+    fields = {name: field for name, field in data.table.fields.items() if field in rows}
+    return Labelled(shuffled, fields, data.label, complete=complete)
 
 
 def why_not_compared(context: Context) -> str | None:

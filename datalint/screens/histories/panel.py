@@ -15,6 +15,8 @@ LEAST_FULL_WINDOWS = 12
 """With fewer rows whose window lies wholly inside their history, the shortened windows are judged too."""
 SHORT_REACH = 3
 """That is done only for windows that reach at most this many rows each way."""
+ORDERED_SEARCHES = 6
+"""So many searches in order cost as much as one at random."""
 MOST_DECIMALS = 6
 COARSE_VALUES = 12
 """A column with fewer distinct values is taken to be exact: rounding would excuse any value at all."""
@@ -94,22 +96,22 @@ class Panel:
     def _edges(self) -> dict[int, Array]:
         return {}
 
-    def _edge(self, by: int) -> Array:
-        """For every row, the first of its stretch that is at least this much later. Searches in order are quick."""
+    def _edge(self, by: int, rows: Array) -> Array:
+        """For each row, the first of its stretch that is at least this much later."""
+        distinct, offset, places = self._axis
         if by not in self._edges:
-            distinct, offset, places = self._axis
-            self._edges[by] = np.searchsorted(
-                places, offset + np.searchsorted(distinct, distinct + by)[places - offset]
-            )
-        return self._edges[by]
+            if len(rows) * ORDERED_SEARCHES < len(places):
+                return np.asarray(places.searchsorted(offset[rows] + distinct.searchsorted(self.times[rows] + by)))
+            self._edges[by] = places.searchsorted(offset + distinct.searchsorted(distinct + by)[places - offset])
+        return np.asarray(self._edges[by][rows])
 
     def windows(self, reach: Reach, rows: Array) -> Windows:
         """Of these rows."""
         first, last, timed = reach
         start, stop = self.start[rows], self.stop[rows]
         if timed:
-            low = start if first is None else self._edge(first)[rows]
-            high = stop if last is None else self._edge(last + 1)[rows]
+            low = start if first is None else self._edge(first, rows)
+            high = stop if last is None else self._edge(last + 1, rows)
             whole = (self.opens[rows] | (low > start)) & (self.closes[rows] | (high < stop))
             return Windows(low, high, whole, shortened=True)
         low, high = start if first is None else rows + first, stop if last is None else rows + last + 1
@@ -118,7 +120,7 @@ class Panel:
         shortened = self._rows_with(width) < LEAST_FULL_WINDOWS and max(abs(first or 0), abs(last or 0)) <= SHORT_REACH
         if not shortened:
             judged &= (low >= start) & (high <= stop)
-        low, high = np.clip(low, start, stop), np.clip(high, start, stop)
+        low, high = (np.minimum(np.maximum(edge, start), stop) for edge in (low, high))
         return Windows(low, high, judged & (low < high), shortened)
 
     @cached_property

@@ -1,45 +1,48 @@
 """Held-out rows that repeat training rows and their labels, but for small changes."""
 
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.sample.numeric import at_hand, sampled
-from datalint.checks.undeclared.near_duplicates.blocking import candidate_pairs
-from datalint.checks.undeclared.near_duplicates.comparing import cells, compared, is_amount
+from datalint.checks.undeclared.near_duplicates.blocking import candidate_pairs, first_pass
+from datalint.checks.undeclared.near_duplicates.comparing import cells, compared, traits
 from datalint.checks.undeclared.preprocessing_before_split.interpolating import SUBJECT
 from datalint.dataset.rows import MOST_EXAMPLES
-from datalint.dataset.sides import TRAIN
 from datalint.dataset.table import ROW
 from datalint.screens.arrays import Ints, spaced
-from datalint.screens.likeness import Copies, Trait, copies
+from datalint.screens.likeness import Copies, copies
 
 NEEDS = ("label", "sides")
-PLANNING_ROWS = 4_000
 MOST_CELLS = 6_000_000
 
 
-class _Found(NamedTuple):
-    """The pairs of `copies` are ROWs, and its traits are places in `names`."""
+def ahead(context: Context) -> None:
+    if not (_is_explained(context) or _why_unsearched(context)):
+        first_pass(context.data)
 
-    copies: Copies
-    names: list[str]
+
+def _is_explained(context: Context) -> bool:
+    """Of all preprocessing, only interpolation makes rows alike."""
+    return any(found.rule != "preprocessing-before-split" or found.subject == SUBJECT for found in context.hidden)
+
+
+def _why_unsearched(context: Context) -> str | None:
+    if not any(boundary.held_out.labelled for boundary in context.data.boundaries):
+        return "no held-out row has a label to compare"
+    return None if compared(context.data) else "no feature is left to compare once row ids and constants are set aside"
 
 
 def check(context: Context) -> Outcomes:
-    data = context.data
-    # Of all preprocessing, only interpolation makes rows alike.
-    if any(found.rule != "preprocessing-before-split" or found.subject == SUBJECT for found in context.hidden):
+    if _is_explained(context):
         return
-    found = _search(context)
-    if isinstance(found, str):
-        yield context.skip(found)
-    if not isinstance(found, _Found):
+    if reason := _why_unsearched(context):
+        yield context.skip(reason)
         return
-    (twins, expected, jitter, changed), names = found
+    if (found := _search(context)) is None:
+        return
+    data, names, (twins, expected, jitter, changed) = context.data, compared(context.data), found
     rows = np.unique(twins[:, 0]).tolist()
     changes = [f"differences of at most {jitter:.1%} of a column's spread"] if jitter else []
     changes += [f"one field, {prose.named((names[place] for place in changed), 3, 'or')}"] if changed else []
@@ -59,33 +62,27 @@ def check(context: Context) -> Outcomes:
 
 def pairs(context: Context) -> pl.DataFrame:
     """The ROW of each `held_out` row that was found, and of the `earlier` row that it repeats."""
-    found = _search(context)
-    rows = found.copies.pairs if isinstance(found, _Found) else np.empty((0, 2), dtype=np.int64)
+    found = None if _why_unsearched(context) else _search(context)
+    rows = found.pairs if found else np.empty((0, 2), dtype=np.int64)
     return pl.DataFrame({"held_out": rows[:, 0], "earlier": rows[:, 1]})
 
 
-def _search(context: Context) -> _Found | str | None:
-    """Text says why there was no search."""
+def _search(context: Context) -> Copies | None:
+    """Its pairs are ROWs, and its traits are places among the compared columns."""
     data, least = context.data, context.threshold("least_rows")
     assert data.label is not None
-    if not any(boundary.held_out.labelled for boundary in data.boundaries):
-        return "no held-out row has a label to compare"
-    if not (names := compared(data, context.features)):
-        return "no feature is left to compare once row ids and constants are set aside"
-    columns, sample = [*names, data.label], sampled(data).rows.filter(TRAIN)
-    sample = sample[spaced(sample.height, PLANNING_ROWS)]
+    columns = [*compared(data), data.label]
     with np.errstate(all="ignore"):
-        traits = [Trait(c, is_amount(data, n)) for n, c in zip(columns, cells(data, sample, columns), strict=True)]
-        candidates = candidate_pairs(data, names, traits[:-1], least / 2)
+        candidates = candidate_pairs(data, least / 2)
         if len(candidates) < least:
             return None
         rows, places = _fetched(context, candidates, columns)
         all_pairs = sum(boundary.earlier.rows * boundary.held_out.rows for boundary in data.boundaries)
         margin, level = context.threshold("margin"), context.threshold("significance")
-        found = copies(traits, cells(data, rows, columns), places, all_pairs, margin, level)
+        found = copies(traits(data), cells(data, rows, columns), places, all_pairs, margin, level)
     if found is None or len(np.unique(found.pairs[:, 0])) < least:
         return None
-    return _Found(found._replace(pairs=rows[ROW].to_numpy()[found.pairs]), names)
+    return found._replace(pairs=rows[ROW].to_numpy()[found.pairs])
 
 
 def _fetched(context: Context, candidates: Ints, columns: list[str]) -> tuple[pl.DataFrame, Ints]:

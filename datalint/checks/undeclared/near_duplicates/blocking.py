@@ -1,19 +1,18 @@
 """Pairs of rows that the split parts and that share a block. Copies are among them, however large the table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
 from datalint.checks.sample.numeric import at_hand, sampled
-from datalint.checks.undeclared.near_duplicates.comparing import folded
-from datalint.dataset.rows import Dataset
+from datalint.checks.undeclared.near_duplicates.comparing import compared, folded, traits
+from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.table import ROW
 from datalint.screens.arrays import Ints
 from datalint.screens.blocks import WIDTHS, Bins, Planner, pairs_within
-from datalint.screens.likeness import Trait
 
 CHANCE_PAIRS = 20_000
 """What each way of blocking should give. They show how often rows agree by chance in the columns that it leaves out."""
@@ -25,30 +24,60 @@ FEWEST_WAYS = 4
 GOLDEN = 0.618
 
 
-def candidate_pairs(data: Dataset, names: Sequence[str], traits: Sequence[Trait], least: float) -> Ints:
-    """The ROW of a held-out row and of an earlier one. There are none where a cheap first pass finds under `least`."""
-    planner, order = Planner(traits), range(len(traits))
-    among_all = math.log(data.rows**2 / 2)
+def candidate_pairs(data: Dataset, least: float) -> Ints:
+    """The ROW of a held-out row and of an earlier one. There are none where the first pass finds under `least`."""
+    first = first_pass(data)
+    if first is not None and len(first) < least:
+        return first[:0]
+    planner = Planner(traits(data)[:-1])
+    order = range(len(planner.traits))
     # Each way leaves out other columns, and draws the edges of its bins elsewhere.
     orders = [[place for place in order if place % parts != out] for parts in (3, 2) for out in range(parts)]
     orders = [list(order), *orders, list(order)]
-    if not sampled(data).is_whole:
-        # Blocks this fine hold no two rows of a clean table. Jitter leaves some copies in one block of the first
-        # way, and a change to one of its fields leaves them in one of the second.
-        wide, information = planner.plan(order, among_all, WIDTHS[1:2], GOLDEN)
-        others = [place for place in order if all(bins.trait != place for bins in wide)]
-        fine, further = planner.plan(others, among_all, WIDTHS[3:], GOLDEN)
-        if min(information, further) < among_all:
-            orders = orders[:FEWEST_WAYS]
-        elif len(first := _sharing(data, names, [wide, fine])) < least:
-            return first[:0]
-    needed = among_all - math.log(CHANCE_PAIRS)
+    if first is None and not sampled(data).is_whole:
+        orders = orders[:FEWEST_WAYS]
+    needed = _among_all(data) - math.log(CHANCE_PAIRS)
     plans = [planner.plan(one, needed, WIDTHS, GOLDEN * turn % 1)[0] for turn, one in enumerate(orders, 1)]
-    return _sharing(data, names, [bins for bins in plans if bins])
+    return _sharing(data, [bins for bins in plans if bins])
 
 
-def _sharing(source: Dataset, names: Sequence[str], plans: Sequence[Sequence[Bins]]) -> Ints:
-    data, fields = at_hand(source), source.fields(names)
+@shared
+def first_pass(data: Dataset) -> Ints | None:
+    """The pairs that a cheap search finds; None for a table too small to need one, or too narrow to allow it."""
+    with np.errstate(all="ignore"):
+        plans = [] if sampled(data).is_whole else _fine_plans(Planner(traits(data)[:-1]), _among_all(data))
+    return _sharing(data, plans) if plans else None
+
+
+def _among_all(data: Dataset) -> float:
+    """The information that leaves one pair of the table's rows in a block by chance."""
+    return math.log(data.rows**2 / 2)
+
+
+def _fine_plans(planner: Planner, needed: float) -> list[list[Bins]]:
+    """Blocks so fine that none holds two rows of a clean table; no plans where there are too few columns for that.
+
+    Jitter leaves some copies in one block of the wide way. A changed field is missing from one of the other ways.
+    """
+
+    def fine(places: Iterable[int], without: Sequence[Bins], least: float) -> list[Bins]:
+        taken = {bins.trait for bins in without}
+        plan, information = planner.plan([place for place in places if place not in taken], least, WIDTHS[3:], GOLDEN)
+        return plan if information >= least else []
+
+    every = range(len(planner.traits))
+    wide, information = planner.plan(every, needed, WIDTHS[1:2], GOLDEN)
+    if information < needed or not (others := fine(every, wide, needed)):
+        return []
+    # Two ways from among the wide one's columns spare reading as many again, and folding text.
+    read, each = [bins.trait for bins in wide], needed + math.log(2)
+    half = fine(read, [], each)
+    return [wide, half, rest] if half and (rest := fine(read, half, each)) else [wide, others]
+
+
+def _sharing(source: Dataset, plans: Sequence[Sequence[Bins]]) -> Ints:
+    data, names = at_hand(source), compared(source)
+    fields = data.fields(names)
     used = sorted({bins.trait for plan in plans for bins in plan})
     frame = folded(data, data.adapter, data.frame, [names[place] for place in used])
     blocks = [f"block{number}" for number in range(len(plans))]
@@ -65,8 +94,8 @@ def _sharing(source: Dataset, names: Sequence[str], plans: Sequence[Sequence[Bin
     frame = data.adapter.keep(frame.select(ROW, *sides, *blocks))
     found = [np.empty((0, 2), dtype=np.intp)]
     for block in blocks:
-        if (shared := data.adapter.repeated(frame.select(ROW, *sides, block), [block])) is not None:
-            sized = shared.with_columns(size=nw.len().over(block)).filter(nw.col("size") <= CROWD)
+        if (alike := data.adapter.repeated(frame.select(ROW, *sides, block), [block])) is not None:
+            sized = alike.with_columns(size=nw.len().over(block)).filter(nw.col("size") <= CROWD)
             sized = data.adapter.keep(sized)
             pairs = (data.measure({0: (nw.col("size") - 1).sum()}, sized)[0] or 0) / 2
             # A block is named by a draw, so this takes whole blocks at random.

@@ -11,11 +11,14 @@ from datalint.checks.split.twins import comparable_features
 from datalint.dataset.adapter import Adapter
 from datalint.dataset.polars_adapter import PolarsAdapter
 from datalint.dataset.row_ids import possible_row_ids
-from datalint.dataset.rows import Dataset
+from datalint.dataset.rows import Dataset, shared
+from datalint.dataset.sides import TRAIN
 from datalint.dataset.table import Frame
-from datalint.screens.arrays import Floats
+from datalint.screens.arrays import Floats, spaced
+from datalint.screens.likeness import Trait
 
 MOST_COLUMNS = 100
+PLANNING_ROWS = 4_000
 
 
 def is_amount(data: Dataset, name: str) -> bool:
@@ -23,10 +26,10 @@ def is_amount(data: Dataset, name: str) -> bool:
     return dtype.is_numeric() or dtype in (nw.Date, nw.Datetime)
 
 
-def compared(data: Dataset, features: Sequence[str]) -> list[str]:
+@shared
+def compared(data: Dataset) -> list[str]:
     """Features that vary and name no row. Numbers come first, since text is slow to fold; then the finest."""
-    view, comparable = sampled(data), set(comparable_features(data))
-    names = [n for n in features if n in comparable and not data.table.dtype(n).is_nested()]
+    view, names = sampled(data), [n for n in comparable_features(data) if not data.table.dtype(n).is_nested()]
     levels = {n: len(view.numbers[n].levels) if n in view.numbers else view.column(n).n_unique() for n in names}
     ids = {
         name
@@ -61,3 +64,12 @@ def cells(data: Dataset, rows: pl.DataFrame, names: Sequence[str]) -> list[Float
         (column if is_amount(data, name) else column.hash() // 2**12).to_numpy().astype(np.float64)
         for name, column in zip(names, plain, strict=True)
     ]
+
+
+@shared
+def traits(data: Dataset) -> list[Trait]:
+    """The compared columns and then the label, on some training rows."""
+    assert data.label is not None
+    names, rows = [*compared(data), data.label], sampled(data).rows.filter(TRAIN)
+    columns = cells(data, rows[spaced(rows.height, PLANNING_ROWS)], names)
+    return [Trait(column, is_amount(data, name)) for name, column in zip(names, columns, strict=True)]

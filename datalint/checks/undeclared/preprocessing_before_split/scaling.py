@@ -38,7 +38,11 @@ class Scale(NamedTuple):
 
 def _looks_standard(x: Numbers) -> bool:
     """A balanced design that is coded -1 and 1 is standard by nature."""
-    return x.step < 0.1 and abs(x.mean) < NOISES * x.noise and 0.5 < x.deviation < 2
+    if not (x.step < 0.1 and abs(x.mean) < NOISES * x.noise and 0.5 < x.deviation < 2):
+        return False
+    # A sample may lack the outliers that make up the variance. It has too much only with some, which widen its noise.
+    squares = Numbers(x.values**2, x.weights)
+    return squares.mean - 1 < NOISES * x.noise * squares.deviation + x.step
 
 
 def _error_of_mean(x: Numbers) -> float:
@@ -68,7 +72,7 @@ def _is_share(x: Numbers) -> bool:
 
 def _looks_robust(x: Numbers) -> bool:
     slack = NOISES * x.noise / 2
-    if max(x.share_below(0), x.share_above(0)) > 0.5 + slack or x.step >= 0.1 or len(x.levels) < 2 * NOISES:
+    if x.step >= 0.1 or len(x.levels) < 2 * NOISES or max(x.share_below(0), x.share_above(0)) > 0.5 + slack:
         return False
     shares = np.clip([0.25 - slack, 0.25 + slack, 0.75 - slack, 0.75 + slack], 0, 1)
     a, b, c, d = np.quantile(x.values[x.known], shares, weights=x.weights[x.known], method="inverted_cdf")
@@ -130,7 +134,9 @@ def scales(context: Context, names: Sequence[str]) -> Iterator[Seen]:
         }
 
     forbidden = range(len(split.forbidden))
-    tried = [(name, scale) for name in names for scale in SCALES if scale.likely(view.numbers[name])]
+    fitted = [view.where(fit.member) for fit in split.forbidden]
+    parts = {name: [x for rows in fitted if len((x := view.numbers[name].only(rows)).levels) > 1] for name in names}
+    tried = [(name, scale) for name in names for scale in SCALES if any(map(scale.likely, parts[name]))]
     # An unscaled column of the right size misses each mark by about its standard error.
     most_near = np.sqrt(context.threshold("significance") / NOISES / max(len(tried), 1) / data.rows)
     tried = [one for one in tried if near(*one) < most_near]
