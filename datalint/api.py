@@ -1,7 +1,10 @@
 """datalint from Python."""
 
+import gc
 import os
+import threading
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from datalint import rulebook
@@ -141,12 +144,23 @@ def _request(
 
 
 def _examined(spec: SpecLike, request: Request) -> Examination:
-    return Examination(_loaded(spec, request), request).run()
+    loaded = _loaded(spec, request)
+    with ExitStack() as settings:
+        # The savings of `cli.run`, for this call only. They are the process's, so only one thread may change them.
+        if request.has_rows(loaded) and threading.current_thread() is threading.main_thread():
+            if gc.isenabled():
+                gc.disable()
+                settings.callback(gc.enable)
+            import numpy  # noqa: F401 (only a BLAS that is loaded can be limited)
+            from threadpoolctl import threadpool_limits
+
+            settings.enter_context(threadpool_limits(1, "blas"))
+        return Examination(loaded, request).run()
 
 
 def _loaded(spec: SpecLike, request: Request) -> Spec:
     loaded = load_mapping(spec) if isinstance(spec, Mapping) else load(spec)
-    if request.cv is not None and not (request.read_data and (request.data is not None or loaded.tables)):
+    if request.cv is not None and not request.has_rows(loaded):
         raise CannotCheck("`cv` needs rows to split; pass `data`")
     return loaded
 

@@ -1,6 +1,7 @@
 """The command line. Each command is a module here with `configure(parser)` and `execute(args) -> status`."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -63,10 +64,15 @@ def _execute(args: argparse.Namespace) -> int:
 
 def run() -> NoReturn:
     """The program's entry point."""
+    # Taking every module apart costs as much as several rules. Registered first, this runs after all other clean-up.
+    ended: list[int] = []
+    atexit.register(lambda: ended and os._exit(ended[0]))
     # Imports make many objects and no garbage; collecting among them costs a tenth of a short run.
     gc.set_threshold(200_000)
     # The screens' matrices are small, and threads that wait for them take the cores from Polars.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for pydantic's plugins reads every installed package's metadata, and one might send specs elsewhere.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # Polars raises a KeyboardInterrupt of its own, and Python's may follow anywhere; an exit is quiet anywhere.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, lambda *_: sys.exit(INTERRUPTED))
@@ -83,5 +89,5 @@ def run() -> NoReturn:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = PIPE_CLOSED
-    gc.freeze()
+    ended.append(status)
     sys.exit(status)

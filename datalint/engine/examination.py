@@ -61,7 +61,7 @@ class Examination:
     def __init__(self, spec: Spec, request: Request) -> None:
         self.spec, self.timeline, self.resolver = spec, Timeline(spec), Resolver(spec, request)
         self.dataset: Dataset | None = None
-        if request.read_data and (request.data is not None or spec.tables):
+        if request.has_rows(spec):
             from datalint.dataset.opening import open_dataset
 
             screens = [rule for rule in _rules_in("undeclared") if request.screens and not self.resolver.why_off(rule)]

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+from threadpoolctl import ThreadpoolController
 
 from datalint.modelling.encoding import Part, encoded, parts_of
 from datalint.modelling.sample import Sample

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from datalint.screens.arrays import Flags, Floats
 from datalint.screens.groupings import Codes
@@ -13,6 +12,7 @@ from datalint.screens.precision import Numbers, on_grid, step_of, tolerance
 
 NEIGHBOURS = 3
 """On each side of a value, the levels that say how often it would occur by nature."""
+_AROUND = np.delete(np.arange(2 * NEIGHBOURS + 1), NEIGHBOURS)
 SPIKE_RATIO = 2.5
 DOMINANCE = 2
 RARE_REPEATS = 0.1
@@ -35,9 +35,9 @@ def oddities(numbers: Numbers) -> Oddities:
     finer = inner & ~on_grid(levels, step) if step else np.zeros_like(inner)
     spike = inner & (levels != 0) & (counts > (2 if step else 1))
     if step and spike.any():
-        around = sliding_window_view(np.pad(counts, NEIGHBOURS, mode="reflect"), 2 * NEIGHBOURS + 1)[spike]
+        around = np.pad(counts, NEIGHBOURS, mode="reflect")[np.flatnonzero(spike)[:, None] + _AROUND]
         # The second highest neighbour, since another group's filler may be among them.
-        usual = np.sort(np.delete(around, NEIGHBOURS, axis=1), axis=1)[:, -2]
+        usual = np.sort(around, axis=1)[:, -2]
         # Where hardly any value repeats, a few copies are enough.
         noise = np.sqrt(usual - (np.mean(counts > 1) < RARE_REPEATS))
         spike[spike] = counts[spike] > SPIKE_RATIO * usual + NOISES * noise

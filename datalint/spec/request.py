@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from datalint.spec.resolved import Spec
+
 
 class Request(NamedTuple):
     """The options of one run, from the command line or from Python."""
@@ -23,3 +25,6 @@ class Request(NamedTuple):
     select: frozenset[str] = frozenset()
     """The only rules to run; empty means all."""
     ignore: frozenset[str] = frozenset()
+
+    def has_rows(self, spec: Spec) -> bool:
+        return self.read_data and bool(self.data is not None or spec.tables)

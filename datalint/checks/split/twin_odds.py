@@ -15,6 +15,8 @@ from datalint.checks.split.twins import Pairing
 from datalint.dataset.rows import Dataset, count
 from datalint.dataset.sampling import samples
 from datalint.dataset.table import ROW, Frame
+from datalint.screens.arrays import Ints
+from datalint.screens.groupings import Codes
 
 MOST_SAMPLED_CELLS = 1_500_000
 MOST_SAMPLED_ROWS = 100_000
@@ -109,23 +111,25 @@ def _pairs(rows: pl.DataFrame, key: pl.Series, pairings: Sequence[Pairing]) -> t
     return int(found["pairs"].sum()), int(found["pairs"].filter(~found["crowded"]).sum())
 
 
+def _levels(values: pl.Series) -> tuple[Codes, Ints]:
+    """The hash of each distinct value, and its rows."""
+    return np.unique(values.hash().to_numpy(), return_counts=True)
+
+
 def _is_default(values: pl.Series) -> pl.Expr:
     """Null, zero, or what many rows hold."""
     column, tests = pl.col(values.name), []
     if values.dtype.is_numeric() or values.dtype == pl.Boolean:
         tests.append(column.cast(pl.Float64) == 0)
-    commonest = values.hash().alias("hash").value_counts().sort("count", "hash").tail(1)
-    tests += [
-        column.hash() == pl.lit(value, pl.UInt64)
-        for value, rows in commonest.rows()
-        if rows > max(CROWD, USUAL_SHARE * len(values))
-    ]
+    hashes, counts = _levels(values)
+    if counts.max(initial=0) > max(CROWD, USUAL_SHARE * len(values)):
+        tests.append(column.hash() == pl.lit(int(hashes[counts.argmax()]), pl.UInt64))
     return pl.any_horizontal(column.is_null(), *tests)
 
 
 def _chance_of_agreeing(values: pl.Series) -> float:
     """That two rows hold the same value. Half a pair is added, since seeing no repeat does not rule one out."""
-    counts = values.hash().unique_counts().cast(pl.Int64)
+    counts = _levels(values)[1]
     is_prose = values.dtype == pl.String and values.str.len_chars().sum() >= PROSE_LENGTH * len(values)
     if is_prose and 2 * len(counts) > len(values):
         return 0.0

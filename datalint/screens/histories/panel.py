@@ -116,9 +116,7 @@ class Panel:
             return Windows(low, high, whole, shortened=True)
         low, high = start if first is None else rows + first, stop if last is None else rows + last + 1
         judged = (self.opens[rows] | (first is not None)) & (self.closes[rows] | (last is not None))
-        width = max(last or 0, 0) - min(first or 0, 0)
-        shortened = self._rows_with(width) < LEAST_FULL_WINDOWS and max(abs(first or 0), abs(last or 0)) <= SHORT_REACH
-        if not shortened:
+        if not (shortened := self.shortens(reach)):
             judged &= (low >= start) & (high <= stop)
         low, high = (np.minimum(np.maximum(edge, start), stop) for edge in (low, high))
         return Windows(low, high, judged & (low < high), shortened)
@@ -127,8 +125,12 @@ class Panel:
     def lengths(self) -> Array:
         return np.bincount(self.stretch)
 
-    def _rows_with(self, others: int) -> int:
-        return int(np.maximum(self.lengths - others, 0).sum())
+    def shortens(self, reach: Reach) -> bool:
+        """Whether windows of these rows are judged even where a history cuts them short."""
+        first, last = reach.first or 0, reach.last or 0
+        if max(abs(first), abs(last)) > SHORT_REACH:
+            return False
+        return bool(np.maximum(self.lengths - max(last, 0) + min(first, 0), 0).sum() < LEAST_FULL_WINDOWS)
 
 
 class Columns:

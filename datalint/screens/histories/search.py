@@ -30,7 +30,9 @@ SMOOTH = 3.5
 """In standard errors: how much more often a column changes more over two rows than over one. Overlapping windows do."""
 LEAST_TRIPLES = 400
 """With fewer runs of three rows that tell either way, any column may be smooth."""
-_PLACES = 2**20 - 1
+_STRIDE = np.int64(2**20)
+_PLACES = _STRIDE - 1
+_LINES = np.arange(SINGLES + 8 * PROBES // BUNDLE)[:, None] * 2**32 * _STRIDE
 _WEIGHTS = np.exp(np.arange(BUNDLE) / 7)
 
 
@@ -81,10 +83,14 @@ def candidates(sample: Sample) -> Iterator[Candidate]:
     many = int(np.clip(PROBED_CELLS // values.shape[1], 2 * PROBES, 8 * PROBES))
     longest = panel.lengths.max()
 
+    behind, ahead = (room[sample.shuffled] for room in (panel.rows - panel.start, panel.stop - 1 - panel.rows))
+
     @cache
     def probes(reach: Reach, count: int) -> tuple[Array, Array, Array]:
-        for size, enough in ((2 * count, count / 2), (8 * count, count), (32 * count, count), (len(values), 0)):
-            rows = sample.shuffled[:size]
+        able = sample.shuffled
+        if not (reach.timed or panel.shortens(reach)):
+            able = able[(behind >= -(reach.first or 0)) & (ahead >= (reach.last or 0))]
+        for rows, enough in ((able[: 2 * count], count / 2), (able, 0)):
             low, high, judged, _ = panel.windows(reach, rows)
             chosen = np.flatnonzero(judged & (low < high))[:count]
             if len(chosen) >= enough:
@@ -181,19 +187,28 @@ def _matches(
 def _voted(sought: Array, within: Array, offered: Array) -> tuple[Array, Array]:
     """The pairs of a column of `sought` and one of `offered` that are equal on enough lines."""
     sources = offered.shape[1]
-    ordered = np.sort((_keys(offered) | np.arange(sources)).ravel())
-    asked = np.flatnonzero(~np.isnan(sought))
+    ordered = (_keys(offered) | np.arange(sources)).ravel()
+    ordered.sort()
+    asked = np.flatnonzero(filled := ~np.isnan(sought))
     low = ordered.searchsorted(_keys(sought - within).ravel()[asked])
-    sizes = ordered.searchsorted((_keys(sought + within) | _PLACES).ravel()[asked], "right") - low
-    column, rare = asked % sought.shape[1], sizes <= MOST_EQUALS
-    needed = np.clip(np.bincount(column[rare], minlength=sought.shape[1]) // 2, *VOTES)
-    sizes *= rare
-    places = np.repeat(low - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-    pairs, votes = np.unique(np.repeat(column, sizes) * sources + (ordered[places] & _PLACES), return_counts=True)
-    return np.divmod(pairs[votes >= needed[pairs // sources]], sources)
+    high = (_keys(sought + within) | _PLACES).ravel()[asked]
+    # Most values are offered by no source, which the first at or above each one shows.
+    met = np.flatnonzero(ordered.take(low, mode="clip") <= high)
+    low, column = low[met], asked[met] % sought.shape[1]
+    sizes = ordered.searchsorted(high[met], "right") - low
+    common = sizes > MOST_EQUALS
+    sizes[common] = 0
+    places = (low - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())
+    pairs = column.repeat(sizes) * sources + (ordered[places] & _PLACES)
+    pairs.sort()
+    if not (pairs[1:] == pairs[:-1]).any():
+        return pairs[:0], pairs[:0]
+    pairs, votes = np.unique(pairs, return_counts=True)
+    looked_up = filled.sum(axis=0) - np.bincount(column[common], minlength=sought.shape[1])
+    return np.divmod(pairs[votes >= (looked_up // 2).clip(*VOTES)[pairs // sources]], sources)
 
 
 def _keys(lines: Array) -> Array:
     """Integers in the order of line and then of value, as a Float32, whose last bits are free for a place."""
     bits = (lines + 0.0).astype(np.float32).view(np.int32)
-    return np.asarray(((np.arange(len(lines))[:, None] << 32) + (bits ^ (bits >> 31 & 2**31 - 1))) * (_PLACES + 1))
+    return np.asarray(_LINES[: len(lines)] + (bits ^ (bits >> 31 & 2**31 - 1)) * _STRIDE)

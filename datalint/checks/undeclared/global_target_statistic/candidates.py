@@ -1,5 +1,6 @@
 """Columns that might encode the label, each with the keys that it might go by. Only the sample is read."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from datalint.checks.undeclared.global_target_statistic.targets import Target
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import HELD_OUT
 from datalint.screens.arrays import Flags, Floats, Ints, spaced
+from datalint.screens.dependence import correlation
 from datalint.screens.encodings import AS_IT_IS, RATE_LINKS
 from datalint.screens.groupings import PAIRS, Grouping, combined, equal_pairs
 from datalint.screens.precision import SLACK, Numbers
@@ -97,9 +99,8 @@ def candidates(data: Dataset, names: Sequence[str], targets: Sequence[Target]) -
 
 
 def _follows(numbers: Numbers, target: Target) -> bool:
-    both = numbers.known & target.numbers.known
-    x, y = numbers.values[both], target.numbers.values[both]
-    return len(x) > 2 and bool(abs(np.corrcoef(x, y)[0, 1]) > (NOISES - 1) / np.sqrt(len(x)))
+    r, rows = correlation(numbers.values, target.numbers.values)
+    return rows > 2 and abs(r) > (NOISES - 1) / math.sqrt(rows)
 
 
 def _could_be(numbers: Numbers, target: Target) -> bool:

@@ -43,10 +43,10 @@ class Recomputer:
     @cached_property
     def _overall(self) -> dict[tuple[int, int, int], float]:
         asked = {
-            (t, f, power): (fit.only(target.value) ** power).mean()
+            (t, f, power): fit.only(value).mean()
             for t, target in enumerate(self.targets)
             for f, fit in enumerate(self.fits)
-            for power in (1, 2)
+            for power, value in ((1, target.value), (2, target.value * target.value))
         }
         return {key: np.nan if value is None else value for key, value in self.data.measure(asked).items()}
 
