@@ -38,9 +38,13 @@ def _both_ends(data: Dataset, keys: tuple[str, ...], size: int) -> pl.DataFrame:
     frame, fields = keyed_rows(data, keys), data.fields(keys)
     frame = data.adapter.with_draw(frame, "entity", fields) if keys else frame.with_columns(entity=nw.lit(0.0))
     order = ["entity", T0, ROW]
+    ends = [frame, frame]
+    if not keys and len(times := samples(data).rows[T0].drop_nulls().sort()) >= size:
+        # As many rows lie beyond these times in the sample alone. A table in time order is slow to rank whole.
+        ends = [frame.filter(nw.col(T0) <= times[size - 1]), frame.filter(nw.col(T0) >= times[-size])]
     early, late = (
-        data.collect(frame.select(order).top_k(size, by=order, reverse=[True, forwards, forwards]))[ROW]
-        for forwards in (True, False)
+        data.collect(end.select(order).top_k(size, by=order, reverse=[True, forwards, forwards]))[ROW]
+        for end, forwards in zip(ends, (True, False), strict=True)
     )
     rows = data.collect(frame.filter(nw.col(ROW).is_in(sorted({*early, *late}))))
     is_early, is_late = (pl.col(ROW).is_in(end.implode()) for end in (early, late))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Literal
 
 import narwhals as nw
 import numpy as np
@@ -66,17 +65,12 @@ class PolarsAdapter:
         table = self.collect(rows)
         entities = table.select(keys).unique(maintain_order=True).with_row_index(ENTITY).lazy() if keys else None
 
-        def numbered(frame: pl.LazyFrame, fields: Sequence[str], order: Literal["left", "none"]) -> pl.DataFrame:
-            if entities is None:
-                frame = frame.with_columns(pl.lit(0, pl.UInt32).alias(ENTITY))
-            else:
-                frame = frame.join(entities, on=keys, maintain_order=order)
-            return reading.collect(frame.select(ENTITY, *fields))
+        def numbered(frame: pl.LazyFrame) -> pl.LazyFrame:
+            alone = frame.with_columns(pl.lit(0, pl.UInt32).alias(ENTITY))
+            return alone if entities is None else frame.join(entities, on=keys)
 
-        of_rows, of_events = fields_read(asks)
-        sides = numbered(table.lazy(), of_rows, "left"), numbered(events.to_native(), of_events, "none")
-        answers = sweep_in_batches(*sides, asks)
-        return self.lift(table.with_columns(pl.Series(name, a, nan_to_null=True) for name, a in answers.items()))
+        sides = numbered(table.lazy()), numbered(events.to_native()).select(ENTITY, *fields_read(asks)[1])
+        return self.lift(sweep_in_batches(reading.collect(sides[0]), reading.collect(sides[1]), asks).drop(ENTITY))
 
 
 def _shifted(time: pl.Expr, shift: Duration, zone: str | None) -> pl.Expr:

@@ -39,5 +39,5 @@ def test_batches_of_entities_give_the_answers_of_one_sweep(entities, monkeypatch
     events = {ENTITY: rng.integers(entities, size=2_000) // 2 * 2, TIME: rng.integers(100, size=2_000)}
     events |= {"value": rng.integers(64, size=2_000) / 64, "arrival": events[TIME] + rng.integers(9, size=2_000)}
     asks = {name: Ask(name, "value", Bound(TIME, -20), Bound(TIME), "arrival") for name in get_args(Statistic)}
-    found = batches.sweep_in_batches(pl.DataFrame(rows), pl.DataFrame(events), asks)
-    np.testing.assert_equal(found, sweep(rows, events, asks))
+    found = batches.sweep_in_batches(pl.DataFrame(rows).with_row_index(), pl.DataFrame(events), asks).sort("index")
+    np.testing.assert_equal({name: found[name].to_numpy() for name in asks}, sweep(rows, events, asks))

@@ -53,7 +53,7 @@ def explain(feed: Feed, declared: Swept, suspects: Sequence[Suspect]) -> Iterato
     """For each suspect in turn. None where it only follows another honest convention."""
     picked = {suspect: _picked(feed.data, declared, suspect) for suspect in suspects}
     candidates = {suspect: rivals(suspect.target.span, feed.data.clock) for suspect in suspects}
-    trials = _trials(feed, picked, candidates)
+    trials = _trials(feed, declared, picked, candidates)
     finalists = {suspect: _finalists(trials[suspect], candidates[suspect]) for suspect in suspects}
     # The favourite nearly always fits every row, and then the other finalists need no pass.
     settled = _confirmed(feed, declared, {suspect: some[:1] for suspect, some in finalists.items()})
@@ -63,7 +63,7 @@ def explain(feed: Feed, declared: Swept, suspects: Sequence[Suspect]) -> Iterato
         if difference and not difference.matches and _only_later(trials[suspect]):
             # A later window is no leak while all its events are readable, so those get their turn too.
             readable = [Rival(rival.span.readable, "") for rival in candidates[suspect] if rival.later]
-            retried = _trials(feed, picked, {suspect: [*candidates[suspect], *readable]})[suspect]
+            retried = _trials(feed, declared, picked, {suspect: [*candidates[suspect], *readable]})[suspect]
             if rows := _only_later(retried):
                 examples = feed.data.tally(rows_among(rows), declared.frame, [suspect.target.name]).examples
                 words = "windows that end too late, each by its own amount"
@@ -83,11 +83,11 @@ def _picked(data: Dataset, declared: Swept, suspect: Suspect) -> list[int]:
 
 
 def _trials(
-    feed: Feed, picked: Mapping[Suspect, Sequence[int]], candidates: Mapping[Suspect, Sequence[Rival]]
+    feed: Feed, declared: Swept, picked: Mapping[Suspect, Sequence[int]], candidates: Mapping[Suspect, Sequence[Rival]]
 ) -> dict[Suspect, pl.DataFrame]:
     """A line for each sampled row and `rival`, numbered from 0: whether it `fits`, and whether the `declared` does."""
     chosen = sorted({row for suspect in candidates for row in picked[suspect]})
-    sample = feed.data.adapter.keep(feed.rows.filter(rows_among(chosen)))
+    sample = declared._replace(frame=feed.data.adapter.keep(declared.frame.filter(rows_among(chosen))))
     tried = swept(feed, sample, [(s.target, rival.span) for s, some in candidates.items() for rival in some])
     answers, trials = feed.data.collect(tried.frame), {}
     for suspect, some in candidates.items():
@@ -141,7 +141,7 @@ def _confirmed(
         for rival in some
         for span in (rival.span, rival.span.readable)
     ]
-    final = swept(feed, feed.rows, spans, late=True) if spans else declared
+    final = swept(feed, declared, spans, late=True) if spans else declared
     return {s: _difference(feed.data, final if some else declared, s, some) for s, some in finalists.items()}
 
 

@@ -17,7 +17,7 @@ class Swept(NamedTuple):
     """Rows with the parts of some windows. `fields` names those parts, by column and span."""
 
     frame: Frame
-    fields: Mapping[tuple[str, Span], Mapping[str, str]]
+    fields: Mapping[tuple[str, Span], Mapping[str, str]] = {}
 
     def parts(self, target: Target, span: Span | None = None) -> Parts:
         """Of the declared span, unless another is given."""
@@ -25,31 +25,34 @@ class Swept(NamedTuple):
         return lambda part: nw.col(fields[part])
 
 
-def swept(feed: Feed, rows: Frame, wanted: Sequence[tuple[Target, Span]], *, late: bool = False) -> Swept:
-    """The declared span of each column comes along. `late` adds that part to the spans that wait for arrivals."""
-    targets = {target.name: target for target, _ in wanted}.values()
-    wanted = [*((target, target.span) for target in targets), *wanted]
-    rows, bounds = with_edges(feed.data, feed.point, rows, (span for _, span in wanted))
+def unswept(feed: Feed) -> Swept:
+    """The feed's rows, with what any span may need of them."""
+    point, stored = feed.data.table.fields[feed.point.column], (target.stored for target in feed.targets)
+    return Swept(feed.rows.select(ROW, TIME, T0, point, *feed.keys, *stored))
+
+
+def swept(feed: Feed, rows: Swept, wanted: Sequence[tuple[Target, Span]], *, late: bool = False) -> Swept:
+    """`rows` with the parts of further spans. `late` adds that part to the spans that wait for arrivals."""
+    frame, bounds = with_edges(feed.data, feed.point, rows.frame, (span for _, span in wanted))
     asks: dict[Ask, str] = {}
 
     def field(ask: Ask) -> str:
-        return asks.setdefault(ask, f"part{len(asks)}")
+        return asks.setdefault(ask, f"part{len(rows.fields)}_{len(asks)}")
 
-    fields, young = {}, {}
+    fields, young = dict(rows.fields), {}
     for target, span in wanted:
         arrival = {"by": target.arrival, "before": f"{target.arrival}_after", None: None}[span.arrived]
         start, end = (edge and bounds[edge] for edge in (span.start, span.end))
-        asked = parts(target)
+        asked, known = parts(target), fields.get((target.name, span), {YOUNG: f"{target.stored}_young"})
         if late and arrival:
             asked["late"] = "late", target.value
-        named = {part: field(Ask(statistic, value, start, end, arrival)) for part, (statistic, value) in asked.items()}
-        fields[target.name, span] = named | {YOUNG: f"{target.stored}_young"}
-    for target in targets:
-        first = target.span.start
-        opening = Bound(bounds[first].field, bounds[first].plus + (not first.past)) if first else Bound(T0)
-        older = Ask("count", None, None, opening)
-        young[f"{target.stored}_young"] = nw.col(field(older)) == 0 if target.own_rows else nw.lit(False)
-    read = {ROW, TIME, T0, *feed.keys, *(bound.field for bound in bounds.values()), *(t.stored for t in targets)}
-    named_asks = {name: ask for ask, name in asks.items()}
-    answered = feed.data.adapter.with_windows(rows.select(sorted(read)), feed.events, feed.keys, named_asks)
-    return Swept(answered.with_columns(**young), fields)
+        fields[target.name, span] = {
+            **{part: field(Ask(*what, start, end, arrival)) for part, what in asked.items() if part not in known},
+            **known,
+        }
+        if span == target.span and (target.name, span) not in rows.fields:
+            opening = Bound(start.field, start.plus + (not span.start.past)) if start and span.start else Bound(T0)
+            older = nw.col(field(Ask("count", None, None, opening))) == 0 if target.own_rows else nw.lit(False)
+            young[known[YOUNG]] = older
+    answered = feed.data.adapter.with_windows(frame, feed.events, feed.keys, {name: ask for ask, name in asks.items()})
+    return Swept(answered.with_columns(**young) if young else answered, fields)

@@ -7,7 +7,7 @@ from datalint.dataset.rows import Dataset, count
 from datalint.dataset.windows import agreement
 from datalint.dataset.windows.explanation import Difference, Suspect, explain
 from datalint.dataset.windows.feeds import Feed, NotRecomputable
-from datalint.dataset.windows.passes import swept
+from datalint.dataset.windows.passes import swept, unswept
 from datalint.spec.availability import Cause, Timeline
 
 
@@ -41,7 +41,7 @@ def recompute(data: Dataset, timeline: Timeline, causes: Sequence[Cause]) -> dic
 
 def _verdicts(feed: Feed) -> Iterator[tuple[str, Verdict]]:
     data = feed.data
-    declared = swept(feed, feed.rows, [(target, target.span) for target in feed.targets])
+    declared = swept(feed, unswept(feed), [(target, target.span) for target in feed.targets])
     compared = data.size_of(declared.frame)
     if not compared:
         yield from ((t.name, Verdict(doubt="no row has both a key and a prediction point")) for t in feed.targets)

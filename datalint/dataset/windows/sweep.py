@@ -7,7 +7,7 @@ Spark sends this module to its executors, so it imports nothing but NumPy.
 """
 
 from collections.abc import Iterator, Mapping
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -61,10 +61,18 @@ def sweep(rows: Mapping[str, Array], events: Mapping[str, Array], asks: Mapping[
 
     @cache
     def arrived(field: str) -> Array:
-        return by_row.before(event_field(ENTITY), event_field(field))
+        places = by_row.place(event_field(ENTITY), event_field(field))
+        if (places[1:] < places[:-1]).any():
+            return np.searchsorted(by_row.places, places)
+        # Where events arrive in order, it is quicker to look the few rows up among them.
+        firsts = np.searchsorted(places, by_row.places, side="right")
+        return np.arange(len(firsts) + 1).repeat(np.diff(firsts, prepend=0, append=len(places)))
 
+    # Windows that are tried together share an edge with the one before, and each is as long as the rows.
+    @lru_cache(2)
     def cut(bound: Bound | None, limit: int) -> Array:
-        return by_event.before(row_field(ENTITY), row_field(bound.field) + bound.plus if bound else np.array([limit]))
+        instants = row_field(bound.field) + bound.plus if bound else np.array([limit])
+        return np.searchsorted(by_event.places, by_event.place(row_field(ENTITY), instants))
 
     windows: dict[tuple[Bound | None, Bound | None, str | None], dict[str, Ask]] = {}
     for name, ask in asks.items():
@@ -118,14 +126,13 @@ class _Axis:
         steps += fields[ENTITY] * np.int64(self.width)
         self.order, self.places = _sorted(steps)
 
-    def before(self, entities: Array, instants: Array) -> Array:
-        """How many come before each instant of an entity."""
+    def place(self, entities: Array, instants: Array) -> Array:
+        """Where each instant of an entity would stand among `places`."""
         if self.distinct is None:
             steps = np.clip(instants, self.first, self.last + 1) - self.first
         else:
             steps = np.searchsorted(self.distinct, instants)
-        earlier: Array = np.searchsorted(self.places, entities * np.int64(self.width) + steps)
-        return earlier
+        return np.asarray(entities * np.int64(self.width) + steps)
 
 
 def _lanes(low: Array, high: Array) -> Iterator[Array]:

@@ -6,7 +6,7 @@ import polars as pl
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.sample.numeric import at_hand, sampled
-from datalint.checks.undeclared.near_duplicates.blocking import candidate_pairs, first_pass
+from datalint.checks.undeclared.near_duplicates.blocking import candidate_pairs, first_pass, full_search
 from datalint.checks.undeclared.near_duplicates.comparing import cells, compared, traits
 from datalint.checks.undeclared.preprocessing_before_split.interpolating import SUBJECT
 from datalint.dataset.rows import MOST_EXAMPLES
@@ -19,8 +19,9 @@ MOST_CELLS = 6_000_000
 
 
 def ahead(context: Context) -> None:
-    if not (_is_explained(context) or _why_unsearched(context)):
-        first_pass(context.data)
+    """What a first pass finds may yet be explained by an earlier screen, so that search waits its turn."""
+    if not (_is_explained(context) or _why_unsearched(context)) and first_pass(context.data) is None:
+        full_search(context.data)
 
 
 def _is_explained(context: Context) -> bool:

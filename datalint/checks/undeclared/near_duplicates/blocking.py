@@ -1,6 +1,7 @@
 """Pairs of rows that the split parts and that share a block. Copies are among them, however large the table."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import narwhals as nw
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from datalint.checks.sample.numeric import at_hand, sampled
-from datalint.checks.undeclared.near_duplicates.comparing import compared, folded, traits
+from datalint.checks.undeclared.near_duplicates.comparing import compared, fold, folded, traits
 from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.table import ROW
 from datalint.screens.arrays import Ints
@@ -27,17 +28,21 @@ GOLDEN = 0.618
 def candidate_pairs(data: Dataset, least: float) -> Ints:
     """The ROW of a held-out row and of an earlier one. There are none where the first pass finds under `least`."""
     first = first_pass(data)
-    if first is not None and len(first) < least:
-        return first[:0]
+    return first[:0] if first is not None and len(first) < least else full_search(data)
+
+
+@shared
+def full_search(data: Dataset) -> Ints:
     planner = Planner(traits(data)[:-1])
     order = range(len(planner.traits))
     # Each way leaves out other columns, and draws the edges of its bins elsewhere.
     orders = [[place for place in order if place % parts != out] for parts in (3, 2) for out in range(parts)]
     orders = [list(order), *orders, list(order)]
-    if first is None and not sampled(data).is_whole:
+    if first_pass(data) is None and not sampled(data).is_whole:
         orders = orders[:FEWEST_WAYS]
     needed = _among_all(data) - math.log(CHANCE_PAIRS)
-    plans = [planner.plan(one, needed, WIDTHS, GOLDEN * turn % 1)[0] for turn, one in enumerate(orders, 1)]
+    with np.errstate(all="ignore"):
+        plans = [planner.plan(one, needed, WIDTHS, GOLDEN * turn % 1)[0] for turn, one in enumerate(orders, 1)]
     return _sharing(data, [bins for bins in plans if bins])
 
 
@@ -78,8 +83,10 @@ def _fine_plans(planner: Planner, needed: float) -> list[list[Bins]]:
 def _sharing(source: Dataset, plans: Sequence[Sequence[Bins]]) -> Ints:
     data, names = at_hand(source), compared(source)
     fields = data.fields(names)
-    used = sorted({bins.trait for plan in plans for bins in plan})
-    frame = folded(data, data.adapter, data.frame, [names[place] for place in used])
+    # Most of the cost of folding is for each value, so text that only one plan reads is joined first.
+    readers = Counter(bins.trait for plan in plans for bins in plan)
+    joined = {place for place, times in readers.items() if times == 1 and data.table.dtype(names[place]) == nw.String}
+    frame = folded(data, data.adapter, data.frame, [names[place] for place in readers if place not in joined])
     blocks = [f"block{number}" for number in range(len(plans))]
     for block, plan in zip(blocks, plans, strict=True):
         # One sum, with factors that no whole numbers can cancel, is far quicker to hash than each of its terms.
@@ -88,8 +95,12 @@ def _sharing(source: Dataset, plans: Sequence[Sequence[Bins]]) -> Ints:
             for bins in plan
             if bins.width
         ]
-        frame = frame.with_columns(sum(cut, nw.lit(0.0)).alias("bins"))
-        frame = data.adapter.with_draw(frame, block, ["bins", *(fields[bins.trait] for bins in plan if not bins.width)])
+        texts = [nw.col(fields[bins.trait]).fill_null("\0") for bins in plan if bins.trait in joined]
+        parts = {"bins": sum(cut, nw.lit(0.0))} | (
+            {"text": fold(nw.concat_str(texts, separator="\1"))} if texts else {}
+        )
+        exact = (fields[bins.trait] for bins in plan if not bins.width and bins.trait not in joined)
+        frame = data.adapter.with_draw(frame.with_columns(**parts), block, [*parts, *exact])
     sides = [side.field for fold in data.folds for side in fold]
     frame = data.adapter.keep(frame.select(ROW, *sides, *blocks))
     found = [np.empty((0, 2), dtype=np.intp)]

@@ -41,13 +41,17 @@ def compared(data: Dataset) -> list[str]:
     return sorted(finest, key=lambda name: not is_amount(data, name))
 
 
+def fold(text: nw.Expr) -> nw.Expr:
+    return text.str.to_lowercase().str.replace_all(r"\s+", "")
+
+
 def folded(data: Dataset, adapter: Adapter, frame: Frame, names: Sequence[str]) -> Frame:
     """With times and numbers as floats, and text in lower case without spaces."""
     changes = {}
     for name, field in zip(names, data.fields(names), strict=True):
         dtype = data.table.dtype(name)
         if dtype == nw.String:
-            changes[field] = nw.col(field).str.to_lowercase().str.replace_all(r"\s+", "")
+            changes[field] = fold(nw.col(field))
         elif dtype.is_numeric():
             changes[field] = finite(data, name)
         elif is_amount(data, name):
