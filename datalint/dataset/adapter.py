@@ -1,6 +1,6 @@
 """What an engine supplies beyond Narwhals, in which every pass over all rows is written."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
@@ -11,6 +11,8 @@ from datalint.spec.durations import Duration
 
 if TYPE_CHECKING:
     from datalint.dataset.windows.sweep import Ask
+
+WithWindows = Callable[[Frame, Mapping[str, "Ask"]], Frame]
 
 
 class Adapter(Protocol):
@@ -41,13 +43,14 @@ class Adapter(Protocol):
         This goes by hashes, so a few other rows may come along.
         """
 
-    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, "Ask"]) -> Frame:
-        """`rows`, in any order and computed once, with a Float64 field for each of `asks`: see `Ask`.
+    def windows(self, rows: Frame, events: Frame, keys: Sequence[str], fields: Sequence[str]) -> WithWindows:
+        """A function that gives any of `rows`, in any order and computed once, a Float64 field for each `Ask`.
 
         A row's window holds only the events that equal it in all `keys`; with no keys, any event. Both frames have the
-        keys, in the same types, and `sweep.TIME`. Those, bounds and arrivals are never null; values are floats.
-        Counts and sums of an empty window are 0, and the other statistics null, as is a sum over an infinite value.
-        The cost is that of sorting both frames once, however many events a window holds.
+        keys, in the same types, and `sweep.TIME`; `fields` are the events' others that may be asked for. Keys, times,
+        bounds and arrivals are never null; values are floats. Counts and sums of an empty window are 0, and the other
+        statistics null, as is a sum over an infinite value. The cost is that of sorting both frames, however many
+        events a window holds.
         """
 
 

@@ -76,6 +76,10 @@ class Clock:
             return instant + by.on_even_calendar
         return (by.after(self._local(instant)) - _EPOCH) // _MICROSECOND
 
+    def is_even(self, shift: Duration) -> bool:
+        """Whether it moves every instant equally far, which months, and days in a zone, do not."""
+        return bool(self.unit) or not (shift.months or (shift.days and self.zone not in (None, "UTC")))
+
     def rounded(self, instant: int, *, up: bool) -> int:
         """To a midnight, or to a whole step of a numeric axis."""
         step = self.unit or ONE_DAY

@@ -1,6 +1,6 @@
 """The default engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
 import narwhals as nw
@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from datalint.dataset import reading
+from datalint.dataset.adapter import WithWindows
 from datalint.dataset.reading.dates import in_zone
 from datalint.dataset.table import FEW_ROWS, ROW, Frame, Origin, Table, Wanted, rows_among
-from datalint.dataset.windows.batches import sweep_in_batches
-from datalint.dataset.windows.sweep import ENTITY, Ask, fields_read
 from datalint.spec.durations import Duration
 
 
@@ -61,16 +60,11 @@ class PolarsAdapter:
             return frame.filter(rows_among(hashed.filter(is_repeat)[ROW].to_list()))
         return nw.from_native(native.with_columns(hash=_hash(fields)).filter(is_repeat).drop("hash"))
 
-    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
-        table = self.collect(rows)
-        entities = table.select(keys).unique(maintain_order=True).with_row_index(ENTITY).lazy() if keys else None
+    def windows(self, rows: Frame, events: Frame, keys: Sequence[str], fields: Sequence[str]) -> WithWindows:
+        from datalint.dataset.windows.batches import Batches
 
-        def numbered(frame: pl.LazyFrame) -> pl.LazyFrame:
-            alone = frame.with_columns(pl.lit(0, pl.UInt32).alias(ENTITY))
-            return alone if entities is None else frame.join(entities, on=keys)
-
-        sides = numbered(table.lazy()), numbered(events.to_native()).select(ENTITY, *fields_read(asks)[1])
-        return self.lift(sweep_in_batches(reading.collect(sides[0]), reading.collect(sides[1]), asks).drop(ENTITY))
+        batches = Batches(rows.to_native(), events.to_native(), keys, fields)
+        return lambda some, asks: self.lift(batches.with_windows(some.to_native(), asks))
 
 
 def _shifted(time: pl.Expr, shift: Duration, zone: str | None) -> pl.Expr:

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from datalint.dataset.windows import batches
-from datalint.dataset.windows.sweep import ENTITY, TIME, Ask, Bound, Statistic, sweep
+from datalint.dataset.windows.sweep import ENTITY, TIME, Ask, Bound, Events, Statistic, sweep
 
 
 @pytest.mark.parametrize("entities", [3, 5_000])
@@ -21,7 +21,11 @@ def test_microseconds_keep_their_order_across_centuries(entities):
     rows, events = some(200), some(3_000)
     events["value"] = np.where(rng.random(3_000) < 0.1, np.nan, rng.integers(64, size=3_000) / 64)
     statistics = ("count", "sum", "max", "n_unique", "last_low", "last_high")
-    found = sweep(rows, events, {name: Ask(name, "value", Bound(TIME, -20), Bound(TIME)) for name in statistics})
+    found = sweep(
+        rows,
+        Events.of(events, entities),
+        {name: Ask(name, "value", Bound(TIME, -20), Bound(TIME)) for name in statistics},
+    )
     for row, (entity, time) in enumerate(zip(rows[ENTITY], rows[TIME], strict=True)):
         held = (events[ENTITY] == entity) & (time - 20 <= events[TIME]) & (events[TIME] < time) & (events["value"] >= 0)
         values, times = events["value"][held].tolist(), events[TIME][held]
@@ -38,6 +42,21 @@ def test_batches_of_entities_give_the_answers_of_one_sweep(entities, monkeypatch
     # Even entities only, so that some batches have no events.
     events = {ENTITY: rng.integers(entities, size=2_000) // 2 * 2, TIME: rng.integers(100, size=2_000)}
     events |= {"value": rng.integers(64, size=2_000) / 64, "arrival": events[TIME] + rng.integers(9, size=2_000)}
-    asks = {name: Ask(name, "value", Bound(TIME, -20), Bound(TIME), "arrival") for name in get_args(Statistic)}
-    found = batches.sweep_in_batches(pl.DataFrame(rows).with_row_index(), pl.DataFrame(events), asks).sort("index")
-    np.testing.assert_equal({name: found[name].to_numpy() for name in asks}, sweep(rows, events, asks))
+    asks = {name: Ask(name, "value", Bound(TIME, -20), Bound(TIME), Bound("arrival")) for name in get_args(Statistic)}
+    of_rows, of_events = (pl.LazyFrame(side).rename({ENTITY: "key"}).with_row_index() for side in (rows, events))
+    found = batches.Batches(of_rows, of_events, ["key"], ["value", "arrival"]).with_windows(of_rows, asks).sort("index")
+    expected = sweep(rows, Events.of(events, entities), asks)
+    np.testing.assert_equal({name: found[name].to_numpy() for name in asks}, expected)
+
+
+@pytest.mark.parametrize("delay", [-3, 0, 1, 7])
+def test_a_fixed_delay_gives_the_answers_of_its_stamps(delay):
+    rng = np.random.default_rng(0)
+    rows, events = ({ENTITY: rng.integers(9, size=size), TIME: rng.integers(60, size=size)} for size in (200, 900))
+    events |= {"value": rng.integers(64, size=900) / 64, "arrival": events[TIME] + delay}
+
+    def answers(arrival):
+        asks = {name: Ask(name, "value", Bound(TIME, -20), Bound(TIME, 5), arrival) for name in get_args(Statistic)}
+        return sweep(rows, Events.of(events, 9), asks)
+
+    np.testing.assert_equal(answers(Bound(TIME, delay)), answers(Bound("arrival")))

@@ -45,6 +45,12 @@ def recomputed(context: Context) -> list[Recomputed]:
     return [Recomputed(cause, tuple(features), verdicts[cause.origin]) for cause, features in reach.items()]
 
 
+def is_verified(data: Dataset, name: str) -> bool:
+    """Whether an earlier rule has recomputed a column, and found it as declared."""
+    verdict = _verdicts(data).get(name)
+    return verdict is not None and not (verdict.difference or verdict.doubt)
+
+
 def skips(context: Context, windows: list[Recomputed]) -> Iterator[Skip]:
     """One for each reason."""
     by_reason: dict[str, dict[str, None]] = {}

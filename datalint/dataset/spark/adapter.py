@@ -1,16 +1,16 @@
 """The engine for tables past one machine. Only aggregates and bounded samples leave the cluster."""
 
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
 
 import narwhals as nw
 import polars as pl
 
+from datalint.dataset.adapter import WithWindows
 from datalint.dataset.spark.session import spark_session
 from datalint.dataset.table import Frame, Origin, Table, Wanted
-from datalint.dataset.windows.sweep import Ask
 from datalint.findings import CannotCheck
 from datalint.spec.durations import DAY, HOUR, MINUTE, SECOND, Duration
 
@@ -20,7 +20,7 @@ try:
     from pyspark.sql import functions as sf
     from pyspark.sql import types as st
 
-    from datalint.dataset.spark import windows
+    from datalint.dataset.spark.windows import with_windows
 except ImportError:
     raise CannotCheck("the Spark engine needs PySpark: pip install pyspark pandas pyarrow") from None
 
@@ -95,8 +95,10 @@ class SparkAdapter:
         native: DataFrame = frame.to_native()
         return nw.from_native(native.withColumn(name, sf.shiftrightunsigned(_hash(fields, seed), 11) / 2.0**53))
 
-    def with_windows(self, rows: Frame, events: Frame, keys: Sequence[str], asks: Mapping[str, Ask]) -> Frame:
-        return nw.from_native(self.cached(windows.with_windows(rows.to_native(), events.to_native(), keys, asks)))
+    def windows(self, rows: Frame, events: Frame, keys: Sequence[str], fields: Sequence[str]) -> WithWindows:
+        return lambda some, asks: nw.from_native(
+            self.cached(with_windows(some.to_native(), events.to_native(), keys, asks))
+        )
 
     def repeated(self, frame: Frame, fields: Sequence[str]) -> Frame | None:
         native: DataFrame = frame.to_native()

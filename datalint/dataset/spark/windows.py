@@ -1,4 +1,4 @@
-"""`Adapter.with_windows` on Spark: rows and events are shuffled together by key, and each executor sweeps its share."""
+"""`Adapter.windows` on Spark: rows and events are shuffled together by key, and each executor sweeps its share."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -43,5 +43,6 @@ def _answered(rows: pa.Table, events: pa.Table, keys: Sequence[str], asks: Mappi
         entities = np.unique(entities * len(entities) + numbers, return_inverse=True)[1]
     sides = zip((rows, events), sweep.fields_read(asks), np.split(entities, [len(rows)]), strict=True)
     of_rows, of_events = ({sweep.ENTITY: own, **{f: side[f].to_numpy() for f in fields}} for side, fields, own in sides)
-    answers = {name: pa.array(found, from_pandas=True) for name, found in sweep.sweep(of_rows, of_events, asks).items()}
+    found = sweep.sweep(of_rows, sweep.Events.of(of_events, int(entities.max(initial=0)) + 1), asks)
+    answers = {name: pa.array(values, from_pandas=True) for name, values in found.items()}
     return pa.table({name: rows[name] for name in rows.column_names if name != "share"} | answers)

@@ -87,7 +87,9 @@ def _trials(
 ) -> dict[Suspect, pl.DataFrame]:
     """A line for each sampled row and `rival`, numbered from 0: whether it `fits`, and whether the `declared` does."""
     chosen = sorted({row for suspect in candidates for row in picked[suspect]})
-    sample = declared._replace(frame=feed.data.adapter.keep(declared.frame.filter(rows_among(chosen))))
+    few = feed.data.adapter.keep(declared.frame.filter(rows_among(chosen)))
+    # Each window reads every event that is lined up, so these many windows get only their own entities'.
+    sample = Swept(few, feed.windows(few, (suspect.target for suspect in candidates)), declared.fields)
     tried = swept(feed, sample, [(s.target, rival.span) for s, some in candidates.items() for rival in some])
     answers, trials = feed.data.collect(tried.frame), {}
     for suspect, some in candidates.items():

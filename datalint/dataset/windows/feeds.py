@@ -1,18 +1,19 @@
 """The rows and the events of declared aggregates, as numbers and instants that an engine can sweep."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
 import narwhals as nw
 
+from datalint.dataset.adapter import WithWindows
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import either
 from datalint.dataset.table import Frame, Table
 from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.dataset.windows.numbers import Kind, as_number, kind_of
 from datalint.dataset.windows.spans import Span
-from datalint.dataset.windows.sweep import TIME
+from datalint.dataset.windows.sweep import TIME, Bound
 from datalint.spec.availability import Cause, Timeline
 from datalint.spec.durations import ZERO, Duration
 from datalint.spec.models import Aggregate, Function
@@ -27,7 +28,7 @@ class NotRecomputable(Exception):
 
 
 class Target(NamedTuple):
-    """One stored aggregate. `stored` is a field of the rows; `value`, `chosen` and `arrival` are the events'."""
+    """One stored aggregate. `stored` is a field of the rows; `value` and `chosen` are the events'."""
 
     name: str
     function: Function
@@ -39,8 +40,8 @@ class Target(NamedTuple):
     """Null where an event has no value or `where` leaves it out."""
     chosen: str | None
     """Null where `where` leaves an event out."""
-    arrival: str
-    """When each event became readable. The field of this name plus `_after` holds the next instant."""
+    arrival: Bound
+    """When each event became readable."""
     arrival_known: bool
     stored_type: nw.dtypes.DType
     value_type: nw.dtypes.DType | None
@@ -104,6 +105,11 @@ class Feed:
             )
         )
 
+    def windows(self, rows: Frame, targets: Iterable[Target]) -> WithWindows:
+        """For these rows, and any window of these targets."""
+        read = {field for target in targets for field in (target.value, target.chosen, target.arrival.field) if field}
+        return self.data.adapter.windows(rows, self.events, self.keys, sorted(read - {TIME}))
+
     def _field(self, meaning: object, expr: nw.Expr) -> str:
         if meaning not in self._fields:
             self._fields[meaning] = f"event{len(self._fields)}"
@@ -118,6 +124,11 @@ class Feed:
         name = f"instant{len(self.events.columns)}"
         self.events = self.data.clock.with_instant(self.events, name, self.table, column, *shifts)
         return nw.col(name)
+
+    def _wait(self, shift: Duration) -> nw.Expr | int:
+        """The moment this long after each event; or, where no calendar bends it, only its microseconds."""
+        is_even = self.data.clock.is_even(shift) and self.table.timezone in (None, self.data.clock.zone)
+        return shift.on_even_calendar if is_even else self._instant(None, shift)
 
     def _key(self, mine: str, theirs: str) -> str:
         _require(self.data.table, mine)
@@ -141,27 +152,26 @@ class Feed:
         self.rows, self.events = keyed(self.rows, self.data.table, mine), keyed(self.events, self.table, theirs)
         return name
 
-    def _arrival(self, cause: Cause, aggregate: Aggregate) -> tuple[str, bool]:
-        """The field that says when each event became readable, and whether the spec knows."""
+    def _arrival(self, cause: Cause, aggregate: Aggregate) -> tuple[Bound, bool]:
+        """When each event became readable, and whether the spec knows."""
         assert cause.window
         causes = [behind for _, behind in self.timeline.event_causes(cause.origin, aggregate)]
         moments = list(self._moments(causes))
         known = bool(moments and all(moment is not None for moment in moments)) or not (self.source or causes)
         # Unless the spec vouches for them, the events of the very instant of the prediction are not readable yet.
         vouched = known or (cause.window.closed in ("right", "both") and not cause.window.to.longest)
-        own_time = nw.col(TIME) + int(not vouched)
-        stated = [moment for moment in moments if moment is not None]
+        own_time, stated = int(not vouched), [moment for moment in moments if moment is not None]
         waits = stated if known and stated else [*stated, own_time]
-        latest = nw.max_horizontal(waits) if waits[1:] else waits[0]
-        meaning = ("arrival", tuple(causes), vouched)
-        field = self._field(meaning, nw.coalesce(latest, own_time))
-        self.events = self.events.with_columns((nw.col(field) + 1).alias(f"{field}_after"))
-        return field, known
+        if len(fixed := [wait for wait in waits if isinstance(wait, int)]) == len(waits):
+            return Bound(TIME, max(fixed)), known
+        instants = [nw.col(TIME) + wait if isinstance(wait, int) else wait for wait in waits]
+        latest = nw.coalesce(nw.max_horizontal(instants) if instants[1:] else instants[0], nw.col(TIME) + own_time)
+        return Bound(self._field(("arrival", tuple(causes), vouched), latest)), known
 
-    def _moments(self, causes: Sequence[Cause]) -> Iterator[nw.Expr | None]:
+    def _moments(self, causes: Sequence[Cause]) -> Iterator[nw.Expr | int | None]:
         """Each moment that an event must wait for; None for one that the spec leaves unstated."""
         if self.source and self.source.delay is not None:
-            yield self._instant(None, self.source.delay)
+            yield self._wait(self.source.delay)
         if self.source and self.source.available_at:
             yield self._instant(self.source.available_at.column, self.source.available_at.offset)
         for cause in causes:
@@ -170,11 +180,11 @@ class Feed:
                 if not self.source and LABEL_KNOWN in self.data.times.present:
                     yield nw.col(LABEL_KNOWN)
                 else:
-                    yield None if takes is None else self._instant(None, takes)
+                    yield None if takes is None else self._wait(takes)
             elif cause.stamp:
                 yield self._instant(cause.stamp.column, cause.stamp.offset)
             else:
-                yield None if cause.kind == "unknown" or cause.at is None else self._instant(None, cause.at)
+                yield None if cause.kind == "unknown" or cause.at is None else self._wait(cause.at)
 
 
 def _require(table: Table, *columns: str) -> None:

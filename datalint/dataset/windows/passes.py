@@ -1,10 +1,11 @@
-"""One pass over a feed's events, for any number of columns and spans."""
+"""One sweep over a feed's events, for any number of columns and spans."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import narwhals as nw
 
+from datalint.dataset.adapter import WithWindows
 from datalint.dataset.table import ROW, Frame
 from datalint.dataset.times import T0
 from datalint.dataset.windows.agreement import YOUNG, Parts, parts
@@ -17,6 +18,7 @@ class Swept(NamedTuple):
     """Rows with the parts of some windows. `fields` names those parts, by column and span."""
 
     frame: Frame
+    with_windows: WithWindows
     fields: Mapping[tuple[str, Span], Mapping[str, str]] = {}
 
     def parts(self, target: Target, span: Span | None = None) -> Parts:
@@ -28,7 +30,7 @@ class Swept(NamedTuple):
 def unswept(feed: Feed) -> Swept:
     """The feed's rows, with what any span may need of them."""
     point, stored = feed.data.table.fields[feed.point.column], (target.stored for target in feed.targets)
-    return Swept(feed.rows.select(ROW, TIME, T0, point, *feed.keys, *stored))
+    return Swept(feed.rows.select(ROW, TIME, T0, point, *feed.keys, *stored), feed.windows(feed.rows, feed.targets))
 
 
 def swept(feed: Feed, rows: Swept, wanted: Sequence[tuple[Target, Span]], *, late: bool = False) -> Swept:
@@ -41,7 +43,7 @@ def swept(feed: Feed, rows: Swept, wanted: Sequence[tuple[Target, Span]], *, lat
 
     fields, young = dict(rows.fields), {}
     for target, span in wanted:
-        arrival = {"by": target.arrival, "before": f"{target.arrival}_after", None: None}[span.arrived]
+        arrival = span.arrived and target.arrival._replace(plus=target.arrival.plus + (span.arrived == "before"))
         start, end = (edge and bounds[edge] for edge in (span.start, span.end))
         asked, known = parts(target), fields.get((target.name, span), {YOUNG: f"{target.stored}_young"})
         if late and arrival:
@@ -54,5 +56,5 @@ def swept(feed: Feed, rows: Swept, wanted: Sequence[tuple[Target, Span]], *, lat
             opening = Bound(start.field, start.plus + (not span.start.past)) if start and span.start else Bound(T0)
             older = nw.col(field(Ask("count", None, None, opening))) == 0 if target.own_rows else nw.lit(False)
             young[known[YOUNG]] = older
-    answered = feed.data.adapter.with_windows(frame, feed.events, feed.keys, {name: ask for ask, name in asks.items()})
-    return Swept(answered.with_columns(**young) if young else answered, fields)
+    answered = rows.with_windows(frame, {name: ask for ask, name in asks.items()})
+    return Swept(answered.with_columns(**young) if young else answered, rows.with_windows, fields)

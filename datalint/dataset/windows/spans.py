@@ -50,19 +50,17 @@ def with_edges(
 ) -> tuple[Frame, dict[Edge, Bound]]:
     """Add the fields that the edges need. Only a calendar needs one: any other edge is a fixed way from T0."""
     clock, bounds = data.clock, {}
-    even_days = clock.zone in (None, "UTC")
     fields: dict[Edge, str] = {}
     for edge in dict.fromkeys(edge for span in spans for edge in (span.start, span.end) if edge):
         shift, place = edge.shift, edge._replace(past=False)
-        fixed = clock.unit or not (shift.months or (shift.days and not even_days))
-        if fixed and not edge.midnight:
+        if clock.is_even(shift) and not edge.midnight:
             bounds[edge] = Bound(T0, shift.on_even_calendar + edge.past)
             continue
         if place not in fields:
             name = fields[place] = f"edge{len(fields)}"
             frame = clock.with_instant(frame, name, data.table, point.column, point.offset, shift)
             if edge.midnight:
-                frame = _at_midnight(data, frame, name, local=edge.midnight == "local" and not even_days)
+                frame = _at_midnight(data, frame, name, local=edge.midnight == "local" and not clock.is_even(ONE_DAY))
         bounds[edge] = Bound(fields[place], int(edge.past))
     return frame, bounds
 

@@ -23,7 +23,7 @@ _FAR = 2**62
 
 
 class Bound(NamedTuple):
-    """An instant for each row: one of its fields, plus a number of microseconds."""
+    """An instant for each row or event: one of its fields, plus a number of microseconds."""
 
     field: str
     plus: int = 0
@@ -32,7 +32,7 @@ class Bound(NamedTuple):
 class Ask(NamedTuple):
     """A statistic of the events with `start <= TIME < end` whose `value` is not null. A bound of None is no limit.
 
-    With `arrival`, a field of the events, only those that have arrived by the row's TIME count. `late` counts the
+    With `arrival`, an instant of each event, only those that have arrived by the row's TIME count. `late` counts the
     others instead, each at the first row whose window holds it. `last_low` and `last_high` are the least and greatest
     value at the latest time. For `n_unique`, the values must be draws in [0, 1).
     """
@@ -41,32 +41,43 @@ class Ask(NamedTuple):
     value: str | None
     start: Bound | None
     end: Bound | None
-    arrival: str | None = None
+    arrival: Bound | None = None
 
 
 def fields_read(asks: Mapping[str, Ask]) -> tuple[list[str], list[str]]:
     """The fields that `sweep` needs of the rows and of the events, besides ENTITY."""
     bounds = {bound.field for ask in asks.values() for bound in (ask.start, ask.end) if bound}
-    read = {field for ask in asks.values() for field in (ask.value, ask.arrival) if field}
+    read = {field for ask in asks.values() for field in (ask.value, ask.arrival and ask.arrival.field) if field}
     return sorted({TIME, *bounds}), sorted({TIME, *read})
 
 
-def sweep(rows: Mapping[str, Array], events: Mapping[str, Array], asks: Mapping[str, Ask]) -> dict[str, Array]:
-    """Each answer, for the rows in their given order. Values are floats, with NaN for null; the rest are integers."""
-    entities = int(max(rows[ENTITY].max(initial=0), events[ENTITY].max(initial=0))) + 1
-    by_row, by_event = _Axis(rows, entities), _Axis(events, entities)
-    row_field = cache(lambda field: rows[field][by_row.order])
-    event_field = cache(lambda field: events[field][by_event.order])
-    values = cache(lambda field: _Values(event_field(field), by_event.places))
+class Events(NamedTuple):
+    """Events in order of entity and time. Values are floats, with NaN for null; the other fields are integers."""
+
+    axis: "_Axis"
+    fields: Mapping[str, Array]
+    entities: int
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Array], entities: int) -> "Events":
+        axis, order = _Axis.of(fields, entities)
+        return cls(axis, {name: field[order] for name, field in fields.items() if name not in (ENTITY, TIME)}, entities)
+
+
+def sweep(rows: Mapping[str, Array], events: Events, asks: Mapping[str, Ask]) -> dict[str, Array]:
+    """Each answer, for the rows in their given order."""
+    (by_row, order), by_event, size = _Axis.of(rows, events.entities), events.axis, len(events.axis.places)
+    row_field = cache(lambda field: rows[field][order])
+    values = cache(lambda field: _Values(events.fields[field], by_event.places))
 
     @cache
-    def arrived(field: str) -> Array:
-        places = by_row.place(event_field(ENTITY), event_field(field))
-        if (places[1:] < places[:-1]).any():
-            return np.searchsorted(by_row.places, places)
-        # Where events arrive in order, it is quicker to look the few rows up among them.
-        firsts = np.searchsorted(places, by_row.places, side="right")
-        return np.arange(len(firsts) + 1).repeat(np.diff(firsts, prepend=0, append=len(places)))
+    def arrived(arrival: Bound) -> Array:
+        """For each event, how many rows come too soon for it."""
+        if arrival.field == TIME:
+            seen = cut(Bound(TIME, 1 - arrival.plus), 0)
+            return np.arange(len(seen) + 1).repeat(np.diff(seen, prepend=0, append=size))
+        instants = events.fields[arrival.field] + arrival.plus
+        return np.searchsorted(by_row.places, by_row.place(by_event.places // by_event.width, instants))
 
     # Windows that are tried together share an edge with the one before, and each is as long as the rows.
     @lru_cache(2)
@@ -74,17 +85,17 @@ def sweep(rows: Mapping[str, Array], events: Mapping[str, Array], asks: Mapping[
         instants = row_field(bound.field) + bound.plus if bound else np.array([limit])
         return np.searchsorted(by_event.places, by_event.place(row_field(ENTITY), instants))
 
-    windows: dict[tuple[Bound | None, Bound | None, str | None], dict[str, Ask]] = {}
+    windows: dict[tuple[Bound | None, Bound | None, Bound | None], dict[str, Ask]] = {}
     for name, ask in asks.items():
         windows.setdefault((ask.start, ask.end, ask.arrival), {})[name] = ask
-    answers = {name: np.empty(len(by_row.order)) for name in asks}
+    answers = {name: np.empty(len(order)) for name in asks}
     for (start, end, arrival), named in windows.items():
         low, high = cut(start, -_FAR), cut(end, _FAR)
         for lane in _lanes(low, high):
             ready = None if arrival is None else arrived(arrival)
             if ready is not None and len(lane) < len(low):
                 ready = np.searchsorted(lane, ready)
-            runs, places = _Runs.of(low[lane], high[lane], ready, len(by_event.order)), by_row.order[lane]
+            runs, places = _Runs.of(low[lane], high[lane], ready, size), order[lane]
             for name, ask in named.items():
                 answers[name][places] = _answer(ask.statistic, runs, values(ask.value) if ask.value else None)
     return answers
@@ -111,20 +122,29 @@ def _sorted(numbers: Array) -> tuple[Array, Array]:
     return order, ordered
 
 
-class _Axis:
+class _Axis(NamedTuple):
     """Rows or events in order of entity and time. Each has a place: one integer that holds both."""
 
-    def __init__(self, fields: Mapping[str, Array], entities: int) -> None:
+    places: Array
+    width: int
+    first: int
+    last: int
+    distinct: Array | None
+    """The times, where they span too much to be their own steps."""
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Array], entities: int) -> tuple["_Axis", Array]:
+        """With the order that sorts the fields."""
         times = fields[TIME]
-        self.first, self.last = (int(times.min()), int(times.max())) if len(times) else (0, 0)
-        self.width, self.distinct = self.last - self.first + 2, None
-        if self.width * entities < 2**63:
-            steps = times - self.first
+        first, last = (int(times.min()), int(times.max())) if len(times) else (0, 0)
+        if (width := last - first + 2) * entities < 2**63:
+            distinct, steps = None, times - first
         else:
-            self.distinct, steps = np.unique(times, return_inverse=True)
-            self.width = len(self.distinct) + 1
-        steps += fields[ENTITY] * np.int64(self.width)
-        self.order, self.places = _sorted(steps)
+            distinct, steps = np.unique(times, return_inverse=True)
+            width = len(distinct) + 1
+        steps += fields[ENTITY] * np.int64(width)
+        order, places = _sorted(steps)
+        return cls(places, width, first, last, distinct), order
 
     def place(self, entities: Array, instants: Array) -> Array:
         """Where each instant of an entity would stand among `places`."""

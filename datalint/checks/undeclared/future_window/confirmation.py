@@ -55,7 +55,8 @@ def _along(
     asks: dict[Ask, str] = {}
     tests = [_tests(match, asks, axis, of_label=columns[match.source].name == data.label) for match in matches]
     frame = data.adapter.keep(frame)
-    frame = data.adapter.with_windows(frame, frame, fields, {name: ask for ask, name in asks.items()})
+    with_windows = data.adapter.windows(frame, frame, fields, sorted({ask.value for ask in asks if ask.value}))
+    frame = with_windows(frame, {name: ask for ask, name in asks.items()})
     counts = data.measure(
         {(i, j): count(test) for i, some in enumerate(tests) for j, test in enumerate(some[:2])}, frame
     )

@@ -13,6 +13,7 @@ from datalint import prose
 from datalint.checks.context import Context
 from datalint.checks.sample.numeric import at_hand, finite, sampled
 from datalint.checks.split.fits import Fits, fits
+from datalint.checks.timeline.recomputed import is_verified
 from datalint.checks.undeclared.preprocessing_before_split.step import Seen
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW, Frame
@@ -84,6 +85,9 @@ def _candidates(data: Dataset, name: str, fitted: Sequence[Flags]) -> Iterator[_
             continue
         if is_central(numbers, value) or (lone and abs(value - numbers.mean) < numbers.deviation / 2):
             yield _Candidate(name, (), nw.col(_VALUE) == value, peers, lone)
+    # Recomputation lets one filler pass in empty windows, but not one for each group.
+    if is_verified(data, name):
+        return
     if finer.sum() > 1:
         yield from (_Candidate(name, keys, _off_grid(step), 1) for keys in _groupings(data, name, numbers, finer))
     if spike.any() and len(odd) > 1:
