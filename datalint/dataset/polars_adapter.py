@@ -55,9 +55,10 @@ class PolarsAdapter:
         twice = ordered[1:][ordered[1:] == ordered[:-1]]
         if not len(twice):
             return None
-        is_repeat = pl.col("hash").is_in(pl.Series(twice).unique().implode())
         if len(twice) <= FEW_ROWS:
-            return frame.filter(rows_among(hashed.filter(is_repeat)[ROW].to_list()))
+            few = hashed.filter(pl.any_horizontal(pl.col("hash") == pl.lit(one, pl.UInt64) for one in twice.tolist()))
+            return frame.filter(rows_among(few[ROW].to_list()))
+        is_repeat = pl.col("hash").is_in(pl.Series(twice).unique().implode())
         return nw.from_native(native.with_columns(hash=_hash(fields)).filter(is_repeat).drop("hash"))
 
     def windows(self, rows: Frame, events: Frame, keys: Sequence[str], fields: Sequence[str]) -> WithWindows:

@@ -82,14 +82,14 @@ def candidates(sample: Sample) -> Iterator[Candidate]:
     matrices = {name: shared(tuple(chosen)) for name, chosen in sources.items()}
     many = int(np.clip(PROBED_CELLS // values.shape[1], 2 * PROBES, 8 * PROBES))
     longest = panel.lengths.max()
-
-    behind, ahead = (room[sample.shuffled] for room in (panel.rows - panel.start, panel.stop - 1 - panel.rows))
+    behind = (panel.rows - panel.start)[sample.shuffled].astype(np.int32)
+    ahead = (panel.stop - 1 - panel.rows)[sample.shuffled].astype(np.int32)
 
     @cache
     def probes(reach: Reach, count: int) -> tuple[Array, Array, Array]:
         able = sample.shuffled
         if not (reach.timed or panel.shortens(reach)):
-            able = able[(behind >= -(reach.first or 0)) & (ahead >= (reach.last or 0))]
+            able = able[np.flatnonzero((behind >= -(reach.first or 0)) & (ahead >= (reach.last or 0)))]
         for rows, enough in ((able[: 2 * count], count / 2), (able, 0)):
             low, high, judged, _ = panel.windows(reach, rows)
             chosen = np.flatnonzero(judged & (low < high))[:count]

@@ -49,6 +49,15 @@ class _Pairs:
                 self._found[grouping] = np.pad(pairs, ((0, 0), (0, PAIRS - pairs.shape[1])))
         return np.array([self._found[grouping] for grouping in groupings], dtype=np.intp).reshape(-1, 2, PAIRS)
 
+    def bear_out(self, values: Floats, grouping: Grouping) -> bool:
+        """Whether all the sample's pairs agree far more than strangers do. A few may pass by luck, and cost a pass."""
+        codes = combined([self.keys.of(grouping), self.side])
+        order = np.argsort(codes)
+        neighbours = np.stack([order[:-1], order[1:]])
+        pairs = neighbours[:, codes[order[:-1]] == codes[order[1:]]]
+        strangers = np.stack([pairs[0], np.roll(pairs[1], pairs.shape[1] // 2)])
+        return bool(self.differences(values, pairs)[1].sum() <= self.differences(values, strangers)[1].sum() / 2)
+
     def differences(self, values: Floats, pairs: Ints) -> tuple[Flags, Flags]:
         """Where a pair's values differ, and where leaving out their own labels could not be why."""
         first, second = pairs[..., 0, :], pairs[..., 1, :]
@@ -93,7 +102,8 @@ def candidates(data: Dataset, names: Sequence[str], targets: Sequence[Target]) -
         singles = {groupings[place][0] for place in passed if len(groupings[place]) == 1}
         found = [p for p in passed if len(groupings[p]) == 1 or singles.isdisjoint(groupings[p])]
         found.sort(key=lambda p: (len(groupings[p]), np.prod([view.keys.levels[key] for key in groupings[p]])))
-        yield from (Candidate(name, groupings[place], differ[place].any()) for place in found[:MOST_GROUPINGS])
+        found = [p for p in found[:MOST_GROUPINGS] if view.is_whole or pairs.bear_out(values, groupings[p])]
+        yield from (Candidate(name, groupings[place], differ[place].any()) for place in found)
         if len(numbers.levels) > 2 and numbers.counts.max() > 1 and name in averages:
             yield Candidate(name, ())
 
