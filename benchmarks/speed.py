@@ -14,6 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 from benchmarks import peers
@@ -25,14 +26,20 @@ TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "200 specs": ("specs", {"count": 200, "columns": 10}),
     "wide spec": ("specs", {"count": 1, "columns": 2_000}),
     "5k": ("panel", {"rows": 5_000, "columns": 30}),
+    "5k scored": ("scored", {"rows": 5_000, "columns": 30}),
     "1M": ("panel", {"rows": MILLION, "columns": 30}),
     "1M leaky": ("panel", {"rows": MILLION, "columns": 30, "leaky": True}),
     "1M csv": ("panel", {"rows": MILLION, "columns": 30, "format": "csv"}),
+    "1M csv leaky": ("panel", {"rows": MILLION, "columns": 30, "format": "csv", "leaky": True}),
     "1M scored": ("scored", {"rows": MILLION, "columns": 30}),
     "10M": ("panel", {"rows": 10 * MILLION, "columns": 30}),
     "10M leaky": ("panel", {"rows": 10 * MILLION, "columns": 30, "leaky": True}),
+    "10M csv": ("panel", {"rows": 10 * MILLION, "columns": 30, "format": "csv"}),
+    "wide leaky": ("panel", {"rows": 100_000, "columns": 1_000, "leaky": True}),
     "wide": ("panel", {"rows": 100_000, "columns": 1_000}),
     "events": ("windows", {"events": 10 * MILLION}),
+    "events leaky": ("windows", {"events": 10 * MILLION, "leaky": 1}),
+    "events all leaky": ("windows", {"events": 10 * MILLION, "leaky": 10}),
 }
 
 
@@ -58,6 +65,7 @@ FIT = python(
 API = python("import datalint; datalint.check('datalint.yaml')")
 NO_DATA, CHECK = datalint("check --no-data"), datalint("check")
 SPLIT_RULES = datalint("check --select cross-split-duplicates,entity-overlap,split-not-in-time-order,insufficient-gap")
+DIFF = datalint("diff 0.datalint.yaml 0.datalint.yaml")
 SETS = "train.parquet test.parquet --label y"
 
 
@@ -84,26 +92,38 @@ WORK = [
         NO_DATA,
         "one spec",
     ),
-    Work("Duplicates, entities, time order and gap, 1M rows", "1M", [*SPLIT_RULES, "--no-screens"], 1.5),
-    Work("The same, failing on shared entities", "1M", [*SPLIT_RULES, "--no-screens", "new.yaml"], 1.5, status=1),
-    Work("The same, with the screen for undeclared entities", "1M", SPLIT_RULES, 1.5),
+    Work("`explain` (floor: one spec)", "one spec", datalint("explain target-proxy"), None, NO_DATA),
+    Work("`diff`, 2,000 columns (floor: one spec)", "wide spec", DIFF, None, NO_DATA, "one spec"),
+    Work("Duplicates, entities, time order and gap, 1M rows", "1M", SPLIT_RULES, 1.5),
+    Work("The same, failing on shared entities", "1M", [*SPLIT_RULES, "new.yaml"], 1.5, status=1),
+    Work("The same, with no screen for undeclared entities", "1M", [*SPLIT_RULES, "--no-screens"], 1.5),
     Work("Every declared rule (`--no-screens`), 1M rows", "1M", datalint("check --no-screens"), 2),
     Work("Every declared rule, 1M rows of CSV", "1M csv", datalint("check --no-screens"), 2),
     Work("Every rule, 5,000 rows", "5k", CHECK),
     Work("Every rule, 1M rows", "1M", CHECK, 3),
     Work("Every rule, 1M rows, leaky", "1M leaky", CHECK, 3, status=1),
     Work("Every rule, 1M rows of CSV", "1M csv", CHECK, 3),
+    Work("Every rule, 1M rows of CSV, leaky", "1M csv leaky", CHECK, 3, status=1),
     Work("Every rule, 1M rows, from Python", "1M", API, 3),
     Work("Every rule, 10M rows", "10M", CHECK, 2),
     Work("Every rule, 10M rows, leaky", "10M leaky", CHECK, 2, status=1),
+    Work("Every rule, 10M rows of CSV", "10M csv", CHECK, 2),
     Work("Every rule, 100,000 rows by 1,000 columns", "wide", CHECK, 10),
+    Work("Every rule, 100,000 rows by 1,000 columns, leaky", "wide leaky", CHECK, 10, status=1),
     Work("Ten window features over 10M events", "events", CHECK, 10),
+    Work("Ten window features, one leaky", "events leaky", CHECK, 10, status=1),
+    Work("Ten window features, all leaky", "events all leaky", CHECK, status=1),
+    Work("`scan`, 5,000 rows", "5k", datalint(f"scan {SETS}")),
     Work("`scan`, 1M rows", "1M", datalint(f"scan {SETS}")),
+    Work("`init`, 5,000 rows", "5k", datalint(f"init {SETS}")),
     Work("`init`, 1M rows", "1M", datalint(f"init {SETS}")),
+    Work("`review`, 5,000 rows", "5k", datalint("review datalint.yaml --output page.html")),
     Work("`review`, 1M rows", "1M", datalint("review datalint.yaml --output page.html")),
     Work(
         "`probe`, 1M rows (floor: one fit on 100,000)", "1M leaky", datalint("probe datalint.yaml"), 15, FIT, status=1
     ),
+    Work("`probe`, 5,000 rows (floor: one fit)", "5k", datalint("probe datalint.yaml"), None, FIT),
+    Work("`errors`, 5,000 rows", "5k scored", datalint("errors datalint.yaml --predictions score --set test")),
     Work("`errors`, 1M rows", "1M scored", datalint("errors datalint.yaml --predictions score --set test"), 8),
 ]
 
@@ -148,27 +168,31 @@ def table(name: str, cache: Path) -> Path:
     return folder
 
 
-def row(title: str, usage: Usage, floor: Usage, target: float | None) -> str:
-    ratio = usage.seconds / floor.seconds
+def row(title: str, runs: Sequence[Usage], floors: Sequence[Usage], target: float | None) -> str:
+    """Medians decide. A short floor more often falls into a quiet moment, so the fastest runs favour it."""
+    seconds, floor = (median(run.seconds for run in some) for some in (runs, floors))
+    ratio, fastest = seconds / floor, min(runs).seconds / min(floors).seconds
     verdict = "" if target is None else f"{target:g}{'' if ratio <= target else ', missed'}"
-    memory = f"{usage.megabytes:,.0f} / {floor.megabytes:,.0f}"
-    return f"| {title} | {usage.seconds:.2f} | {floor.seconds:.2f} | {ratio:.1f} | {verdict} | {memory} |"
+    memory = " / ".join(f"{max(run.megabytes for run in some):,.0f}" for some in (runs, floors))
+    return f"| {title} | {seconds:.2f} | {floor:.2f} | {ratio:.1f} | {verdict} | {fastest:.1f} | {memory} |"
 
 
 def timed(work: Work, cache: Path, repeats: int) -> str:
-    """The work and its floor take turns, and the fastest run of each counts."""
+    """The work and its floor take turns."""
     here, there = table(work.table, cache), table(work.floor_table or work.table, cache)
     pairs = [(run(work.command, here, [work.status]), run(work.floor, there, [0])) for _ in range(repeats)]
-    usage, floor = (min(runs) for runs in zip(*pairs, strict=True))
-    return row(work.title, usage, floor, work.target)
+    runs, floors = zip(*pairs, strict=True)
+    return row(work.title, runs, floors, work.target)
 
 
 def peer_rows(cache: Path) -> Iterator[str]:
     folder = table("1M", cache)
     for name in peers.PEERS:
         command = peers.command_of(name, cache / "peers")
-        floor = min(run(READ, folder, [0]) for _ in range(5))
-        yield row(f"{peers.PEERS[name][0][0].replace('==', ' ')}, 1M rows", run(command, folder, [0, 1]), floor, None)
+        floors = [run(READ, folder, [0]) for _ in range(5)]
+        yield row(
+            f"{peers.PEERS[name][0][0].replace('==', ' ')}, 1M rows", [run(command, folder, [0, 1])], floors, None
+        )
 
 
 def capped(cache: Path) -> str:
@@ -187,14 +211,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="run the rows whose title holds one of these, or `peers` or `cap`")
     parser.add_argument(
-        "--cache", type=Path, default=Path(__file__).parent / ".cache", help="for tables and peers (5 GB)"
+        "--cache", type=Path, default=Path(__file__).parent / ".cache", help="for tables and peers (9 GB)"
     )
     parser.add_argument("--repeats", type=int, default=7)
     args = parser.parse_args()
     cache = args.cache.resolve()
     # An installed copy is compiled; a checkout may not be.
     compileall.compile_dir(Path(__file__).parent.parent / "datalint", quiet=1)
-    print("| Work | Seconds | Floor | Ratio | Target | Peak MB / floor's |\n|---|--:|--:|--:|--:|--:|")
+    print("| Work | Seconds | Floor | Ratio | Target | Ratio of the fastest | Peak MB / floor's |")
+    print("|---" + "|--:" * 6 + "|")
     for work in WORK:
         if not args.only or any(word in work.title for word in args.only):
             print(timed(work, cache, args.repeats), flush=True)

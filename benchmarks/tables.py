@@ -1,6 +1,7 @@
 """Large made-up tables with their specs, for timing. Each is written once into a folder of its own."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -88,8 +89,11 @@ def scored(folder: Path, rows: int, columns: int) -> None:
         table.with_columns(f23=score).rename({"f23": "score"}).write_parquet(folder / f"{name}.parquet")
 
 
-def windows(folder: Path, events: int) -> None:
-    """Ten window features on a tenth as many rows as events. One customer holds a fifth of the events."""
+def windows(folder: Path, events: int, leaky: int = 0) -> None:
+    """Ten window features on a tenth as many rows as events. One customer holds a fifth of the events.
+
+    Events take a day to arrive, which the last `leaky` features do not wait for.
+    """
     rng, rows, customers = np.random.default_rng(0), events // 10, events // 100
     log = pl.DataFrame(
         {
@@ -112,13 +116,15 @@ def windows(folder: Path, events: int) -> None:
     for place, function in enumerate(FUNCTIONS):
         days, name = (7, 30)[place % 2], f"{function}_{place}"
         value = (amount.len() if function == "count" else getattr(amount, function)()).alias(name)
-        usual = line.filter(~busy).rolling("t0", period=f"{days}d", closed="left", group_by="customer").agg(value)
+        wait = int(place < len(FUNCTIONS) - leaky)
+        span = {"offset": f"-{days}d", "period": f"{days - wait}d"}
+        usual = line.filter(~busy).rolling("t0", **span, closed="left", group_by="customer").agg(value)
         crowded = (
             table.filter(busy)
-            .select("customer", "t0", start=pl.col("t0") - pl.duration(days=days))
+            .select("customer", "t0", start=pl.col("t0") - timedelta(days), end=pl.col("t0") - timedelta(wait))
             .join_where(
                 log.filter(busy).drop("customer"),
-                pl.col("paid_at") < pl.col("t0"),
+                pl.col("paid_at") < pl.col("end"),
                 pl.col("paid_at") >= pl.col("start"),
             )
         )
@@ -127,7 +133,7 @@ def windows(folder: Path, events: int) -> None:
         )
         table = table.join(values, on=["customer", "t0"], how="left")
         aggregate = {"function": function, "of": "amount", "source": "payments", "by": "customer"}
-        columns[name] = {"aggregate": aggregate, "window": {"from": f"-{days}d"}}
+        columns[name] = {"aggregate": aggregate, "window": {"from": f"-{days}d", "to": "-1d"}}
     table.write_parquet(folder / "rows.parquet")
     spec = {
         "version": 1,
@@ -136,7 +142,7 @@ def windows(folder: Path, events: int) -> None:
         "entities": [{"keys": "customer", "scoring": "known"}],
         "label": {"column": "y", "maturation": "30d"},
         "split": {"sets": {"train": {"until": "2024-09-27"}, "test": {"from": "2024-10-27"}}},
-        "sources": {"payments": {"data": "events.parquet", "time": "paid_at"}},
+        "sources": {"payments": {"data": "events.parquet", "time": "paid_at", "delay": "1d"}},
         "columns": {"*": {"available_at": "before"}} | columns,
     }
     _write_spec(folder, spec)
