@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datalint.screens.arrays import Floats
+from datalint.screens.arrays import Flags, Floats, Ints
+from datalint.screens.pairwise import Tile, tiles
 
 SEARCH_ROWS = 500
 """An exact relation holds on any rows, so few are needed to rank the pairs."""
@@ -36,30 +37,34 @@ def _standard(values: Floats) -> tuple[Floats, Floats]:
 def best_pairs(columns: Floats, target: Floats, least_rows: float) -> list[tuple[int, int]]:
     """The pairs that leave least of the target unexplained, beside what the better of the two leaves alone.
 
-    Each pair is fitted on the rows where both are known, all pairs at once from a few matrix products.
+    Each pair is fitted on the rows where both are known, many pairs at once from a few matrix products.
     """
     x, known = _standard(columns[np.isfinite(target)])
     y = _standard(target[np.isfinite(target), None])[0]
-    complete = bool(known.all())
+    terms = known, x, x * x, x * y, known * y, known * y * y
+    found = [_lowest(*tile.chosen(*_left_by_pairs(tile, terms, least_rows))) for tile in tiles(known)]
+    pairs, _ = _lowest(*map(np.concatenate, zip(*found, strict=True)))
+    return [(first, second) for first, second in pairs.tolist()]
 
-    def sums(values: Floats) -> Floats:
-        return values.sum(axis=0)[:, None] if complete else values.T @ known
 
-    rows = np.maximum(sums(known), 1)
-    sum_x, sum_y = sums(x), sums(known * y)
-    xx, xy = sums(x * x) - sum_x**2 / rows, sums(x * y) - sum_x * sum_y / rows
-    yy, cross = sums(known * y * y) - sum_y**2 / rows, x.T @ x - sum_x * sum_x.T / rows
+def _left_by_pairs(tile: Tile, terms: Sequence[Floats], least_rows: float) -> tuple[Flags, Floats]:
+    """Whether each pair can be judged, and the share that it leaves."""
+    rows, sum_a, aa, ay, sum_y, yy = map(tile.of_firsts, terms)
+    sum_b, bb, by = map(tile.of_seconds, terms[1:4])
     with np.errstate(all="ignore"):
-        alone = yy - xy**2 / xx
-        fresh = xx.T - cross**2 / xx
-        left = (alone - (xy.T - cross * xy / xx) ** 2 / fresh) / np.minimum(alone, alone.T)
-    usable = (
-        np.isfinite(left) & (rows >= least_rows) & (fresh > 1e-11 * rows) & (np.minimum(alone, alone.T) > 1e-9 * rows)
-    )
-    first, second = np.nonzero(np.triu(usable, 1))
-    scores = left[first, second]
+        aa, bb, yy = aa - sum_a**2 / rows, bb - sum_b**2 / rows, yy - sum_y**2 / rows
+        ay, by = ay - sum_a * sum_y / rows, by - sum_b * sum_y / rows
+        ab = tile.of_products(terms[1], terms[1]) - sum_a * sum_b / rows
+        after_a, fresh = yy - ay**2 / aa, bb - ab**2 / aa
+        alone = np.minimum(after_a, yy - by**2 / bb)
+        left = (after_a - (by - ab * ay / aa) ** 2 / fresh) / alone
+    return np.isfinite(left) & (rows >= least_rows) & (fresh > 1e-11 * rows) & (alone > 1e-9 * rows), left
+
+
+def _lowest(pairs: Ints, scores: Floats) -> tuple[Ints, Floats]:
     best = np.argpartition(scores, MOST_PAIRS)[:MOST_PAIRS] if len(scores) > MOST_PAIRS else np.arange(len(scores))
-    return [(int(first[index]), int(second[index])) for index in best[np.argsort(scores[best], kind="stable")]]
+    best = best[np.argsort(scores[best], kind="stable")]
+    return pairs[best], scores[best]
 
 
 def many_terms(columns: Floats, target: Floats, most_unexplained: float) -> list[int]:

@@ -1,5 +1,5 @@
 import math
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from datalint.screens.arrays import holds
 from datalint.screens.chance import log_binomial_tail
 from datalint.screens.coded import Coded
 from datalint.screens.dependence import roughness
+from datalint.screens.formulas import MOST_PAIRS, best_pairs
 from datalint.screens.regions import Table, regions_of
 
 NUMBERS = st.sampled_from([None, 0.0, 0.0, -999.0]) | st.integers(-300, 3_000).map(lambda n: n / 4)
@@ -41,3 +42,22 @@ def test_roughness_adds_up_the_steps_in_rank(driver, follower):
     ranks = [sorted(set(follower)).index(value) for _, value in sorted(zip(driver, follower, strict=True))]
     found = roughness(Coded.of(pl.Series(follower)), Coded.of(pl.Series(driver)))
     assert found.sorted == pytest.approx(sum(abs(a - b) for a, b in pairwise(ranks)))
+
+
+@pytest.mark.parametrize("tile", [2, 3, 256])
+def test_the_best_pairs_are_those_that_least_squares_finds(tile, monkeypatch):
+    monkeypatch.setattr("datalint.screens.pairwise.TILE", tile)
+    rng = np.random.default_rng(tile)
+    columns = rng.normal(size=(200, 8))
+    target = columns @ rng.normal(size=8)
+    columns[:, ::3] = np.where(rng.random((200, 3)) < 0.2, np.nan, columns[:, ::3])
+
+    def share_left(pair):
+        rows = ~np.isnan(columns[:, pair]).any(axis=1)
+        both, *alone = (
+            np.linalg.lstsq(np.column_stack([columns[rows][:, terms], np.ones(rows.sum())]), target[rows])[1][0]
+            for terms in (pair, *pair)
+        )
+        return both / min(alone)
+
+    assert best_pairs(columns, target, 20) == sorted(combinations(range(8), 2), key=share_left)[:MOST_PAIRS]

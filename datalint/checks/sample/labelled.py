@@ -114,7 +114,8 @@ def among(data: Dataset, rows: pl.DataFrame, *, complete: bool = False) -> Label
     if not can_code(labels.dtype) or labels.drop_nulls().n_unique() < 2:
         return None
     shuffled = rows[np.random.default_rng(0).permutation(np.flatnonzero(labels.is_not_null().to_numpy()))]
-    fields = {name: field for name, field in data.table.fields.items() if field in rows}
+    held = set(rows.columns)
+    fields = {name: field for name, field in data.table.fields.items() if field in held}
     return Labelled(shuffled, fields, data.label, complete=complete)
 
 

@@ -54,7 +54,7 @@ def selective_halves(data: Dataset, fields: Sequence[str]) -> list[tuple[str, ..
     head = data.head
     distinct = head.select(pl.col(field).hash().n_unique() for field in fields).row(0)
     telling = {field: _information(head.height, values) for field, values in zip(fields, distinct, strict=True)}
-    order = sorted(fields, key=lambda field: (-telling[field], not head.schema[field].is_numeric()))
+    order = sorted(fields, key=lambda field: (-telling[field], not head[field].dtype.is_numeric()))
     needed = 2 * math.log(data.rows + 1) + 5
     groups: list[tuple[str, ...]] = []
     while order and len(groups) < 2:

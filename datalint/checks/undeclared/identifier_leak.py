@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import narwhals as nw
 import numpy as np
+import polars as pl
 
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.sample.class_counts import class_counts
@@ -51,10 +52,11 @@ def check(context: Context) -> Outcomes:
     if (reason := why_not_compared(context)) or sample is None:
         yield context.skip(reason or "")
         return
+    origins = sample.rows[ORIGIN].n_unique()
     best = {
         name: max(views, key=lambda one: one[0].strength)
         for name, column in sample.columns(context.suspects).items()
-        if _could_be_id(name, column, sample) and (views := list(_associations(context, sample, column)))
+        if _could_be_id(name, column, sample, origins) and (views := list(_associations(context, sample, column)))
     }
     bar = log_significance(context, 10 * len(best))
     names = [name for name, (found, *_) in best.items() if found.log_chance <= bar]
@@ -75,11 +77,11 @@ def check(context: Context) -> Outcomes:
         )
 
 
-def _could_be_id(name: str, column: Coded, sample: Labelled) -> bool:
+def _could_be_id(name: str, column: Coded, sample: Labelled, origins: int) -> bool:
     """No value repeats within a file, and it is a whole number or text that is not prose."""
-    if column.has_nulls or column.levels * sample.rows[ORIGIN].n_unique() < len(column.codes):
+    if column.has_nulls or column.levels * origins < len(column.codes):
         return False
-    if column.levels < len(column.codes) and sample.rows.select(ORIGIN, column.field).is_duplicated().any():
+    if column.levels < len(column.codes) and pl.DataFrame([sample.rows[ORIGIN], column.series]).is_duplicated().any():
         return False
     if not is_name_like(column):
         return False

@@ -15,6 +15,7 @@ from datalint.dataset.sampling import WEIGHT, samples
 from datalint.dataset.table import Frame
 from datalint.dataset.times import T0
 from datalint.review.meeting.sentences import length_words, period_words
+from datalint.screens.pairwise import tiles
 
 STRONG_CORRELATION = 0.9
 LEAST_PAIRED_ROWS = 10
@@ -158,12 +159,17 @@ def _strong_pairs(columns: Sequence[pl.Series], weights: pl.Series) -> list[tupl
         # Measured from one of its own values, a constant column is exactly zero and a large one keeps its digits.
         origins = values[present.argmax(axis=0), np.arange(len(columns))]
         values = np.where(present, values - origins, 0)
-        weighted, counted = values.T * weights.to_numpy(), present.T * weights.to_numpy()
-        rows, sums, squares = counted @ present, weighted @ present, (weighted * values.T) @ present
-        spread = squares - sums**2 / rows
-        spread[spread <= squares * 1e-12] = np.nan
-        strength = np.abs((weighted @ values - sums * sums.T / rows) / np.sqrt(spread * spread.T)).round(9)
-    is_paired = present.T @ present >= LEAST_PAIRED_ROWS
-    first, second = np.nonzero(np.triu((strength > STRONG_CORRELATION) & is_paired, 1))
-    order = np.argsort(-strength[first, second], kind="stable")
-    return list(zip(first[order].tolist(), second[order].tolist(), strict=True))
+        weighted, counted = (one * weights.to_numpy()[:, None] for one in (values, present))
+        squares, found = weighted * values, []
+        for tile in tiles(present):
+            rows, sums = tile.of_firsts(counted), (tile.of_firsts(weighted), tile.of_seconds(weighted))
+            spreads = [
+                np.where((spread := square - total**2 / rows) > square * 1e-12, spread, np.nan)
+                for square, total in zip((tile.of_firsts(squares), tile.of_seconds(squares)), sums, strict=True)
+            ]
+            together = tile.of_products(weighted, values) - sums[0] * sums[1] / rows
+            strength = np.abs(together / np.sqrt(spreads[0] * spreads[1])).round(9)
+            is_paired = tile.of_firsts(present) >= LEAST_PAIRED_ROWS
+            found.append(tile.chosen((strength > STRONG_CORRELATION) & is_paired, strength))
+    pairs, strengths = map(np.concatenate, zip(*found, strict=True))
+    return [(first, second) for first, second in pairs[np.lexsort((*pairs.T[::-1], -strengths))].tolist()]
