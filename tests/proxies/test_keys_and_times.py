@@ -1,7 +1,9 @@
 import numpy as np
 import polars as pl
+import pytest
 
 from benchmarks.leaks.tables import loans, loans_spec, machines, machines_spec
+from datalint.checks.undeclared.entity_overlap import FEWEST_ROWS_TO_NARROW
 
 RULES = ("--select", "target-proxy,identifier-leak,entity-overlap,post-outcome-feature")
 FILES = {"sets": {"train": {"data": "train.parquet"}, "test": {"data": "test.parquet"}}}
@@ -83,3 +85,23 @@ def test_an_encoding_fitted_on_train_is_fine_beside_an_unlabelled_file(project):
     project.write("train.parquet", table[:3_000])
     project.write("test.parquet", table[3_000:].drop("y"))
     assert project.check(loans_spec(split=FILES), None, *RULES).findings == []
+
+
+@pytest.mark.parametrize("order", ["machine", "at", "y", "shuffled"])
+@pytest.mark.parametrize("key", ["named", "dropped", "absent"])
+def test_a_large_table_shows_its_key_whether_or_not_other_screens_run(project, order, key):
+    table = own_labels(12_000)
+    rng = np.random.default_rng(1)
+    assert len(table) > FEWEST_ROWS_TO_NARROW
+    table = table.with_columns(shuffled=rng.random(len(table))).sort(order).drop("at", "shuffled")
+    if key == "dropped":
+        weight = (pl.col("machine").hash() % 10**6) / 997
+        table = table.with_columns(machine=weight, size=(weight * 7 % 50).floor())
+    elif key == "absent":
+        table = table.with_columns(y=pl.col("y").shuffle(2))
+    alone, beside = (
+        project.check(loans_spec(data="data.parquet"), table, "--select", rules).brief
+        for rules in ("entity-overlap", "entity-overlap,post-outcome-feature")
+    )
+    assert alone == beside
+    assert [columns for _, _, columns, _ in alone] == ([] if key == "absent" else [["machine"]])

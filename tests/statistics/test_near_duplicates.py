@@ -105,3 +105,18 @@ def test_no_type_or_size_stops_the_rules_that_recompute(project, rng, rows, labe
     )
     chosen = f"{RULE},global-target-statistic,preprocessing-before-split"
     assert check(project, table, "--select", chosen, label={"column": label}).findings == []
+
+
+@pytest.mark.parametrize("changed", ["column_0", "column_7", "column_23", "word_0"])
+@pytest.mark.parametrize("numbers", [24, 12])
+def test_copies_with_any_one_field_changed_pass_the_first_look_at_a_large_table(project, rng, changed, numbers):
+    rows = 60_000
+    words = {f"word_{place}": pl.Series(rng.integers(3_000, size=rows)).cast(str) + " x" for place in range(6)}
+    table = pl.DataFrame(rng.normal(size=(rows, 24)))[:, [*range(numbers - 1), 23]].with_columns(
+        **words, y=rng.integers(2, size=rows), set=np.where(rng.random(rows) < 0.75, "train", "test")
+    )
+
+    def change(rng, copies):
+        return copies.with_columns(pl.col(changed).reverse()).with_columns(pl.col("^word.*$").str.to_uppercase())
+
+    assert check(project, with_copies(rng, table, change, "test", 8)).brief == [("warning", RULE, [], 8)]
