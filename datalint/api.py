@@ -2,7 +2,6 @@
 
 import gc
 import os
-import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
@@ -146,15 +145,14 @@ def _request(
 def _examined(spec: SpecLike, request: Request) -> Examination:
     loaded = _loaded(spec, request)
     with ExitStack() as settings:
-        # The savings of `cli.run`, for this call only. They are the process's, so only one thread may change them.
-        if request.has_rows(loaded) and threading.current_thread() is threading.main_thread():
+        # The savings of `cli.run`, for this call only.
+        if request.has_rows(loaded):
             if gc.isenabled():
                 gc.disable()
                 settings.callback(gc.enable)
-            import numpy  # noqa: F401 (only a BLAS that is loaded can be limited)
-            from threadpoolctl import threadpool_limits
+            from datalint.screens.blas import one_blas_thread
 
-            settings.enter_context(threadpool_limits(1, "blas"))
+            settings.enter_context(one_blas_thread())
         return Examination(loaded, request).run()
 
 

@@ -34,6 +34,8 @@ class Context(NamedTuple):
     """The errors and warnings of the rules in `hidden_by`."""
     measured: Mapping[Hashable, Any]
     """The values of the rule's own `measures`."""
+    alone: bool = False
+    """Whether no other rule of its stage runs, so that nothing is gained by work that they could share."""
 
     @property
     def data(self) -> "Dataset":

@@ -19,6 +19,8 @@ from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 from datalint.spec.splits import is_trained_on, set_title
 
+HEAD_CELLS = 200_000
+
 
 def open_dataset(spec: Spec, request: Request, *, many_passes: bool = False) -> Dataset:
     """Read the data, and refuse it where a clean result would mean nothing."""
@@ -56,6 +58,7 @@ def open_dataset(spec: Spec, request: Request, *, many_passes: bool = False) -> 
         origin = source_origin(spec, name, request)
         return origin and adapter.read([origin], source_wanted(spec, name))
 
+    head_rows = min(max(HEAD_CELLS // len(table.fields), 1_000), 5_000)
     dataset = Dataset(
         adapter=adapter,
         table=table,
@@ -68,6 +71,7 @@ def open_dataset(spec: Spec, request: Request, *, many_passes: bool = False) -> 
         rows=facts["rows"],
         untimed=facts.get("untimed") or 0,
         source=source,
+        read_head=cache(lambda: adapter.collect(table.frame.head(head_rows))),
         show_values=request.show_values,
     )
     _refuse_if_hollow(spec, dataset, facts["labelled"])

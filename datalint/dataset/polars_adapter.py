@@ -17,6 +17,8 @@ from datalint.spec.durations import Duration
 class PolarsAdapter:
     """See `Adapter` for what each operation promises."""
 
+    in_process = True
+
     def read(self, origins: Sequence[Origin], wanted: Wanted) -> Table:
         return reading.read(origins, wanted)
 

@@ -19,7 +19,6 @@ from datalint.findings import Example
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 MOST_EXAMPLES = 5
-HEAD_CELLS = 200_000
 
 
 def count(test: nw.Expr) -> nw.Expr:
@@ -60,6 +59,7 @@ class Dataset:
     """Rows whose prediction point is null."""
     source: Callable[[str], Table | None]
     """Reads an entry of `sources`, once; None where it has no data."""
+    read_head: Callable[[], pl.DataFrame]
     show_values: bool = False
     results: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     """What each `shared` function has returned so far."""
@@ -74,10 +74,10 @@ class Dataset:
         assert self.times.clock, "only rules that need `time` may ask for the clock"
         return self.times.clock
 
-    @cached_property
+    @property
     def head(self) -> pl.DataFrame:
         """The first rows, which cost next to nothing. They are no sample: what they lack, later rows may have."""
-        return self.collect(self.table.frame.head(min(max(HEAD_CELLS // len(self.table.fields), 1_000), 5_000)))
+        return self.read_head()
 
     def without(self, features: Collection[str]) -> "Dataset":
         """Passes over it leave these features unread."""

@@ -91,10 +91,10 @@ class Examination:
             else:
                 ready.append((_module(stage, rule.name), context))
         measured = self._shared_pass(ready)
-        with _working_ahead(ready[1:]):
+        with _working_ahead(ready[1:] if self.dataset and self.dataset.adapter.in_process else []):
             for module, (rule, *_) in ready:
                 context = self.context(rule, screen=screen, measured=measured.get(rule.name))
-                self.resolver.add(rule, module.check(context))
+                self.resolver.add(rule, module.check(context._replace(alone=len(ready) == 1)))
 
     def _shared_pass(self, ready: list[tuple[ModuleType, Context]]) -> dict[str, dict[Hashable, Any]]:
         by_rule: dict[str, dict[Hashable, Any]] = {}

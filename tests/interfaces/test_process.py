@@ -2,13 +2,17 @@
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Event
 
 import numpy as np
+import polars as pl
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import datalint
 from benchmarks.leaks.tables import loans, loans_spec
+from datalint.modelling.errors.slices import find_slices
 
 
 def blas_threads():
@@ -30,3 +34,29 @@ def test_the_collector_and_blas_threads_are_as_they_were(collecting):
             assert (gc.isenabled(), blas_threads()) == (collecting, before)
     finally:
         gc.enable()
+
+
+def test_analyses_that_overlap_in_threads_leave_blas_as_it_was(monkeypatch):
+    """The first to begin is also the first to end, so each would restore what the other had set."""
+    table = loans(np.random.default_rng(0)).with_columns(score=pl.col("debt_ratio").rank() / pl.len())
+    began, inside, ended = Event(), Event(), Event()
+
+    def held(*args):
+        if began.is_set():
+            inside.set()
+            assert ended.wait(60)
+        else:
+            began.set()
+            assert inside.wait(60)
+        return find_slices(*args)
+
+    monkeypatch.setattr("datalint.modelling.errors.analysis.find_slices", held)
+    analyse = partial(datalint.errors, loans_spec(), table, predictions="score", set="test")
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as threads:
+        before, first = blas_threads(), threads.submit(analyse)
+        assert began.wait(60)
+        second = threads.submit(analyse)
+        first.result()
+        ended.set()
+        second.result()
+        assert blas_threads() == before

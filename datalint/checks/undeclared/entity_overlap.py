@@ -16,7 +16,7 @@ FEWEST_ROWS_TO_NARROW = 100_000
 
 
 def _has_no_key(context: Context) -> bool:
-    """For a run in which no other screen has drawn the sample: most tables show this without all their columns."""
+    """Where nothing else needs the sample: most tables show this without all their columns."""
     data = context.data
     if data.rows <= FEWEST_ROWS_TO_NARROW or not (refuted := lookups.refuted_keys(data)):
         return False
@@ -29,7 +29,7 @@ def _has_no_key(context: Context) -> bool:
 
 def check(context: Context) -> Outcomes:
     data = context.data
-    if samples not in data.results and _has_no_key(context):
+    if context.alone and samples not in data.results and _has_no_key(context):
         return
     sample = labelled(data)
     reason = why_not_compared(context)

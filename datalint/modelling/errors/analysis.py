@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from threadpoolctl import threadpool_limits
-
 from datalint import prose
 from datalint.engine.examination import Examination
 from datalint.findings import CannotCheck
@@ -22,6 +20,7 @@ from datalint.modelling.errors.sets import choose
 from datalint.modelling.errors.slices import find_slices
 from datalint.modelling.errors.worst import find_worst
 from datalint.modelling.examined import labelled_dataset, leaks_in
+from datalint.screens.blas import one_blas_thread
 from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 
@@ -57,7 +56,7 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
     matrix = matrix_of(outcomes) if outcomes.target.classes else None
     cohorts = () if matrix is None else cohorts_of(outcomes, matrix, facets)
     progress("scoring the slices")
-    with threadpool_limits(1, "blas"):  # these products are small, and idle threads spin
+    with one_blas_thread():
         slices = find_slices(cases, facets)
         progress("reading the residuals and the worst rows")
         patterns, bands = find_patterns(cases, facets) if matrix is None else ((), ())

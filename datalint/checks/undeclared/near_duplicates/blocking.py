@@ -95,10 +95,9 @@ def _sharing(source: Dataset, plans: Sequence[Sequence[Bins]]) -> Ints:
             for bins in plan
             if bins.width
         ]
-        texts = [nw.col(fields[bins.trait]).fill_null("\0") for bins in plan if bins.trait in joined]
-        parts = {"bins": sum(cut, nw.lit(0.0))} | (
-            {"text": fold(nw.concat_str(texts, separator="\1"))} if texts else {}
-        )
+        parts = {"bins": sum(cut, nw.lit(0.0))}
+        if texts := [nw.col(fields[bins.trait]).fill_null("\0") for bins in plan if bins.trait in joined]:
+            parts["text"] = fold(nw.concat_str(texts, separator="\1"))
         exact = (fields[bins.trait] for bins in plan if not bins.width and bins.trait not in joined)
         frame = data.adapter.with_draw(frame.with_columns(**parts), block, [*parts, *exact])
     sides = [side.field for fold in data.folds for side in fold]
