@@ -45,4 +45,9 @@ def _answered(rows: pa.Table, events: pa.Table, keys: Sequence[str], asks: Mappi
     of_rows, of_events = ({sweep.ENTITY: own, **{f: side[f].to_numpy() for f in fields}} for side, fields, own in sides)
     found = sweep.sweep(of_rows, sweep.Events.of(of_events, int(entities.max(initial=0)) + 1), asks)
     answers = {name: pa.array(values, from_pandas=True) for name, values in found.items()}
-    return pa.table({name: rows[name] for name in rows.column_names if name != "share"} | answers)
+    return pa.table({name: _in_utc(rows[name]) for name in rows.column_names if name != "share"} | answers)
+
+
+def _in_utc(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spark hands times over in the session's zone, and wants them back in UTC."""
+    return column.cast(pa.timestamp(column.type.unit, "UTC")) if getattr(column.type, "tz", None) else column
