@@ -105,3 +105,18 @@ def test_a_large_table_shows_its_key_whether_or_not_other_screens_run(project, o
     )
     assert alone == beside
     assert [columns for _, _, columns, _ in alone] == ([] if key == "absent" else [["machine"]])
+
+
+def test_no_type_stops_the_first_look_for_keys(project):
+    table = loans(np.random.default_rng(0), rows=FEWEST_ROWS_TO_NARROW + 1)
+    code = pl.int_range(pl.len()) % 50
+    dtypes = [pl.Date, pl.Datetime("ms", "Asia/Tokyo"), pl.Duration, pl.Time, pl.Decimal(9, 2), pl.Int128, pl.Float16]
+    table = table.with_columns(
+        *(code.cast(dtype).alias(f"odd{place}") for place, dtype in enumerate(dtypes)),
+        blank=pl.lit(None),
+        lone=pl.when(code == 0).then(1.5),
+        items=pl.concat_list(code),
+        raw=code.cast(str).cast(pl.Binary),
+    )
+    result = project.check(loans_spec(data="data.parquet"), table, "--select", "entity-overlap")
+    assert (result.status, result.findings) == (0, [])

@@ -21,7 +21,7 @@ class Batches:
 
     def __init__(self, rows: pl.LazyFrame, events: pl.LazyFrame, keys: Sequence[str], fields: Sequence[str]) -> None:
         self.keys = keys
-        self.entities = collect(rows.select(keys).unique().with_row_index(ENTITY)) if keys else None
+        self.entities = collect(rows.select(keys).unique(maintain_order=True).with_row_index(ENTITY)) if keys else None
         entities = 1 if self.entities is None else max(len(self.entities), 1)
         found = collect(self._numbered(events).select(ENTITY, TIME, *fields))
         self.count = min(len(found) // BATCH_EVENTS + 1, MOST_BATCHES, entities)
