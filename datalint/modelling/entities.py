@@ -5,16 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from datalint.checks.split.entities import known_entities
 from datalint.dataset.rows import Dataset
 from datalint.modelling.target import Array
 from datalint.spec.resolved import Spec
 
 Keys = tuple[str, ...]
-
-
-def known_entities(spec: Spec, data: Dataset) -> list[Keys]:
-    """Those that production scores again."""
-    return [one.keys for one in spec.model.entities if one.scoring == "known" and one.keys in data.keys]
 
 
 def new_entities(spec: Spec, data: Dataset) -> list[Keys]:

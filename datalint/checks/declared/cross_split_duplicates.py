@@ -22,7 +22,7 @@ def check(context: Context) -> Outcomes:
 
     from datalint.checks.split import twins
     from datalint.checks.split.twin_odds import odds_of_twins
-    from datalint.dataset.row_ids import possible_row_ids, row_ids
+    from datalint.dataset.row_ids import possible_row_ids
     from datalint.dataset.sides import either
     from datalint.dataset.table import ROW
 
@@ -37,8 +37,7 @@ def check(context: Context) -> Outcomes:
     alike = cache(lambda group: data.adapter.repeated(data.frame, group))
     if plain and alike(twins.selective_halves(data, plain)[0]) is None:
         return
-    ids = set(row_ids(data, features))
-    features = [name for name in features if name not in ids]
+    features = twins.compared_for_copies(data)
     if not features:
         yield context.skip("no feature is left to compare once row ids are set aside")
         return
@@ -97,14 +96,14 @@ def _pairings(context: Context) -> "list[Pairing] | str":
     """One for each set that is held out; or why there is none."""
     import narwhals as nw
 
+    from datalint.checks.split.entities import known_entities
     from datalint.checks.split.twins import Pairing
     from datalint.dataset.sides import either
     from datalint.dataset.table import ROW
     from datalint.dataset.times import T0
 
     data, plan = context.data, planned_split(context)
-    rescored = (entity.keys for entity in context.spec.model.entities if entity.scoring == "known")
-    known = [] if context.lacks("time") else [data.fields(keys) for keys in rescored if keys in data.keys]
+    known = [] if context.lacks("time") else list(map(data.fields, known_entities(context.spec, data)))
     if plan is None:
         return context.lacks("sides") or [
             Pairing(side.member, either(earlier.member for earlier in sides[:place]), [ROW], known)

@@ -7,6 +7,7 @@ import narwhals as nw
 from datalint.dataset.rows import Dataset
 from datalint.dataset.sides import at_any
 from datalint.dataset.table import Frame
+from datalint.spec.resolved import Spec
 
 
 def _keyed(data: Dataset, keys: Sequence[str]) -> Frame:
@@ -33,3 +34,8 @@ def repeating(data: Dataset, keys: Sequence[str], across: Sequence[str] = ()) ->
     rows = _keyed(data, keys).select(*dict.fromkeys((*fields, *across)))
     sizes = (rows.unique() if across else rows).group_by(fields).agg(nw.len().alias("size"))
     return data.size_of(sizes.filter(nw.col("size") > 1))
+
+
+def known_entities(spec: Spec, data: Dataset) -> list[tuple[str, ...]]:
+    """The keys of the entities in the table that production scores again."""
+    return [one.keys for one in spec.model.entities if one.scoring == "known" and one.keys in data.keys]

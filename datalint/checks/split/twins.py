@@ -8,6 +8,7 @@ from typing import NamedTuple
 import narwhals as nw
 import polars as pl
 
+from datalint.dataset.row_ids import row_ids
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW
 from datalint.dataset.times import T0
@@ -68,3 +69,10 @@ def selective_halves(data: Dataset, fields: Sequence[str]) -> list[tuple[str, ..
 def _information(rows: int, distinct: int) -> float:
     """The log of how many values a column has. Where most rows differ, their few repeats tell (the birthday rule)."""
     return math.log(rows**2 / 2 / (rows - distinct + 1) if 2 * distinct > rows else distinct)
+
+
+def compared_for_copies(data: Dataset) -> list[str]:
+    """The features in which duplicates are equal."""
+    features = comparable_features(data)
+    ids = row_ids(data, features)
+    return [name for name in features if name not in ids]

@@ -46,7 +46,7 @@ def recomputed(context: Context) -> list[Recomputed]:
 
 
 def is_verified(data: Dataset, name: str) -> bool:
-    """Whether an earlier rule has recomputed a column, and found it as declared."""
+    """Whether a column has been recomputed, and found as declared."""
     verdict = _verdicts(data).get(name)
     return verdict is not None and not (verdict.difference or verdict.doubt)
 

@@ -7,17 +7,17 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
+from datalint.checks.split.entities import known_entities
+from datalint.checks.split.twins import compared_for_copies
 from datalint.dataset.table import ROW
 from datalint.dataset.times import T0
 from datalint.findings import Example
-from datalint.modelling.entities import known_entities
 from datalint.modelling.errors.cases import Cases
 from datalint.modelling.errors.facets import Facet
 from datalint.modelling.errors.glimpses import evenly
 from datalint.modelling.errors.shifts import Shift, find_shifts
 from datalint.modelling.errors.significance import is_commoner
 from datalint.modelling.errors.traits import Trait, traits_of
-from datalint.modelling.examined import compared_for_copies
 from datalint.modelling.target import Array, labelled_rows
 
 WORST_ROWS = 50

@@ -9,13 +9,14 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from datalint import rulebook
+from datalint.checks.split.entities import known_entities
+from datalint.checks.split.twins import compared_for_copies
 from datalint.checks.undeclared.near_duplicates import pairs
 from datalint.dataset.rows import Dataset
 from datalint.dataset.table import ROW
 from datalint.engine.examination import Examination
 from datalint.findings import Finding
-from datalint.modelling.entities import Keys, known_entities, new_entities
-from datalint.modelling.examined import compared_for_copies
+from datalint.modelling.entities import Keys, new_entities
 from datalint.modelling.probe.blends import PREPROCESSING, blends_in, is_resampling
 from datalint.modelling.sample import FAMILY
 

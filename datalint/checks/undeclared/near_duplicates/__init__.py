@@ -6,6 +6,7 @@ import polars as pl
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.sample.numeric import at_hand, sampled
+from datalint.checks.split.entities import known_entities
 from datalint.checks.undeclared.near_duplicates.blocking import candidate_pairs, first_pass, full_search
 from datalint.checks.undeclared.near_duplicates.comparing import cells, compared, traits
 from datalint.checks.undeclared.preprocessing_before_split.interpolating import SUBJECT
@@ -89,7 +90,7 @@ def _search(context: Context) -> Copies | None:
 def _fetched(context: Context, candidates: Ints, columns: list[str]) -> tuple[pl.DataFrame, Ints]:
     """The candidates' rows, and the pairs of places among them that are neither equal nor one known entity."""
     data = at_hand(context.data)
-    known = [e.keys for e in context.spec.model.entities if e.scoring == "known" and e.keys in data.keys]
+    known = known_entities(context.spec, data)
     if not sampled(context.data).is_whole:
         candidates = candidates[spaced(len(candidates), MOST_CELLS // len(columns) // 2)]
     wanted = data.adapter.lift(pl.DataFrame({ROW: np.unique(candidates)}))
