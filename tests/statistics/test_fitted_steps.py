@@ -82,6 +82,15 @@ def test_train_and_validation_may_be_fitted_on_while_test_is_scored(project, rng
     assert check(project, unlabelled).brief == [("warning", RULE, ["salary"], None)]
 
 
+def test_a_scale_from_train_and_validation_shows_though_test_has_drifted(project, rng):
+    table = loans(rng).with_columns(set=rng.choice(["train", "validation", "test"], 4_000))
+    table = table.with_columns(
+        salary=pl.when(SET == "test").then(SALARY * 3).otherwise(SALARY), y=pl.when(SET != "test").then("y")
+    )
+    assert check(project, standardised(table, SET != "test", "salary")).brief == [("warning", RULE, ["salary"], None)]
+    assert check(project, standardised(table, SET == "train", "salary")).findings == []
+
+
 def test_folds(project, rng):
     table = standardised(loans(rng), SET.is_not_null(), "salary").with_columns(set=rng.integers(5, size=4_000))
     assert check(project, table, split={"fold_column": "set"}).brief == [("warning", RULE, ["salary"], None)]
