@@ -160,9 +160,11 @@ class Values:
         self.positions = cache(partial(_positions, self.present))
         self.by_value = cache(partial(_by_value, values, None if self.complete else self.present))
 
-    def counts(self, runs: Runs) -> Array:
-        """The values in each run."""
-        return runs.sizes if self.complete else np.add.reduceat(self.present, runs.starts, dtype=np.int64)
+    def counts(self, runs: Runs, among: Array | None = None) -> Array:
+        """The values in each run, of all events or of those marked in `among`."""
+        if self.complete and among is None:
+            return runs.sizes
+        return np.add.reduceat(self.present if among is None else self.present & among, runs.starts, dtype=np.int64)
 
     def at_end(self, runs: Runs, pick: np.ufunc, sign: int) -> Array:
         """Of the values at each window's first or last time, the one picked once signed: ties trade ranks by value."""

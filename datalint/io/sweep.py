@@ -218,7 +218,7 @@ def _swept(rows: Mapping[str, Array], events: Events, asks: Mapping[str, Ask]) -
         reach, is_split = reach_of(window, tie_order(*ties_go), counts_late="late" in asked), np.zeros(len(order))
         if window.latest:
             reach, is_split = reach.latest(latest.rows, values(latest.among, *ties_go), by_event.keys)
-        unseen = np.ones(size if "late" in asked else 0, bool)
+        unseen: Array | None = None
         for lane, runs in reach.lanes():
             own, indices = _Lane(runs, reach.high[lane], times, unseen), order[lane]
             found: dict[Ask, Array] = {}
@@ -231,8 +231,9 @@ def _swept(rows: Mapping[str, Array], events: Events, asks: Mapping[str, Ask]) -
                     origin = instants(ask.origin, 0)[lane] if ask.statistic in _AGED else None
                     found |= own.answers(ask, values(ask.value, *ties_go), origin)
                 answers[name][indices] = found[ask]
-            if len(unseen):
-                unseen &= (runs.due == runs.first).repeat(runs.sizes)
+            if "late" in asked and len(lane) < len(order):
+                in_time = (runs.due == runs.first).repeat(runs.sizes)
+                unseen = in_time if unseen is None else unseen & in_time
     return answers
 
 
@@ -329,8 +330,8 @@ class _Lane(NamedTuple):
     runs: Runs
     high: Array
     times: Callable[[], Array]
-    unseen: Array
-    """The events that no earlier lane has found late."""
+    unseen: Array | None
+    """The events that no earlier lane has found late; None in the first."""
 
     def answers(self, ask: Ask, values: Values, origin: Array | None) -> dict[Ask, Array]:
         """To the ask, and to any other that comes with it at no cost."""
@@ -346,7 +347,7 @@ class _Lane(NamedTuple):
         if statistic == "count":
             return runs.tally(values.counts(runs))
         if statistic == "late":
-            sizes = np.add.reduceat(values.present & self.unseen, runs.starts, dtype=np.int64)
+            sizes = values.counts(runs, self.unseen)
             return np.bincount(runs.due, sizes * (runs.due < runs.first), runs.rows + 1)[:-1]
         if statistic in ("sum", "squares"):
             return runs.total(values.filled if statistic == "sum" else values.filled**2)

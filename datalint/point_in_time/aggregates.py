@@ -6,13 +6,13 @@ from typing import NamedTuple, get_args
 import narwhals as nw
 
 from datalint.dataset.rows import Dataset, count
-from datalint.dataset.times import LABEL_KNOWN, T0, Clock
+from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.io.adapter import WithWindows
 from datalint.io.sweep import NEVER, TIME, Ask, Bound, Expiry, Latest
 from datalint.io.table import ROW, Frame
 from datalint.point_in_time.filters import may_pass_nulls, passes
 from datalint.point_in_time.functions import Function, Statistics, function_of
-from datalint.point_in_time.intervals import Bounds, Candidate, Edge, Interval, candidate_windows, with_edges
+from datalint.point_in_time.intervals import Bounds, Edge, Interval, Outline, with_edges
 from datalint.point_in_time.sources import (
     Arrival,
     EventSource,
@@ -163,12 +163,10 @@ class Aggregation(NamedTuple):
         filtered = (field for _, fields in self.filters for field in fields)
         return {field for field in (*filtered, *self.arrival.fields, self.expiry) if field}
 
-    def candidates(self, clock: Clock) -> list[Candidate]:
-        is_filtered, is_aged = len(self.filters) > 1, bool(self.function.period)
+    @property
+    def outline(self) -> Outline:
         takes_last = not {"last_low", "last_age"}.isdisjoint(self.function.statistics)
-        return candidate_windows(
-            self.interval, self.conventions, clock, is_filtered=is_filtered, is_aged=is_aged, takes_last=takes_last
-        )
+        return Outline(self.interval, self.conventions, len(self.filters) > 1, bool(self.function.period), takes_last)
 
     def asks(self, interval: Interval, bounds: Bounds) -> dict[str, Ask]:
         """What to ask of a window, by name. With `window.rows`, each also under HIGH, for ties broken the other way."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import narwhals as nw
@@ -12,7 +13,7 @@ from datalint.io.sweep import NEVER
 from datalint.io.table import ROW, rows_among
 from datalint.point_in_time.aggregates import SHORT_HISTORY, Windows
 from datalint.point_in_time.examples import tally
-from datalint.point_in_time.intervals import Candidate, Interval
+from datalint.point_in_time.intervals import Candidate, Interval, candidate_windows
 from datalint.point_in_time.tolerance import Tolerance
 from datalint.point_in_time.trials import trials
 
@@ -69,10 +70,8 @@ def explain(declared: Windows, columns: Sequence[Tolerance]) -> dict[Tolerance, 
     screened = {column: [row for half in both for row in half[:SCREENED_ROWS]] for column, both in halves.items()}
     chosen = rows_among(sorted({row for rows in picked.values() for row in rows}))
     sample = declared.of_few(chosen, [column.aggregation for column in columns])
-    candidates = {
-        column: [*column.aggregation.candidates(data.clock), *_from_one_day(declared, column, picked[column])]
-        for column in columns
-    }
+    usual = cache(partial(candidate_windows, clock=data.clock))
+    candidates = {c: [*usual(c.aggregation.outline), *_from_one_day(declared, c, picked[c])] for c in columns}
     # Nearly always one candidate fits every row. The first such is found by elimination, and settles the column.
     survivors = {c: _never_missing(lines, candidates[c]) for c, lines in trials(sample, screened, candidates)}
     favourites = {

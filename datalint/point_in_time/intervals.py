@@ -189,16 +189,19 @@ class Candidate(NamedTuple):
         return self.change, self.later, detail.get(self.change, self.step)
 
 
-def candidate_windows(
-    declared: Interval,
-    conventions: Sequence[Interval],
-    clock: Clock,
-    *,
-    is_filtered: bool = False,
-    is_aged: bool = False,
-    takes_last: bool = False,
-) -> list[Candidate]:
+class Outline(NamedTuple):
+    """All that decides a column's candidates, so that the sum, mean and maximum of one window share them."""
+
+    declared: Interval
+    conventions: tuple[Interval, ...]
+    is_filtered: bool
+    is_aged: bool
+    takes_last: bool
+
+
+def candidate_windows(outline: Outline, clock: Clock) -> list[Candidate]:
     """Where several fit equally, the first is believed: so those that stay in the past come first."""
+    declared, conventions, is_filtered, is_aged, takes_last = outline
     steps = list(_steps(declared, clock))
     found = [Candidate(interval, "convention") for interval in conventions]
     for honest in (declared, *conventions):
@@ -218,12 +221,11 @@ def candidate_windows(
             one._replace(interval=one.interval.read(ages_from="end")) for one in found if one.later and one.interval.end
         ]
     found.sort(key=lambda candidate: (candidate.later, candidate.change != "arrival ignored"))
-    by_interval = {candidate.interval: candidate for candidate in reversed(found)}
-    return [
-        candidate
-        for candidate in found
-        if by_interval[candidate.interval] is candidate and candidate.interval != declared
-    ]
+    by_interval: dict[Interval, Candidate] = {}
+    for candidate in found:
+        by_interval.setdefault(candidate.interval, candidate)
+    by_interval.pop(declared, None)
+    return list(by_interval.values())
 
 
 def _misread(interval: Interval, *, is_filtered: bool) -> Iterator[Candidate]:
@@ -276,10 +278,12 @@ def _earlier(interval: Interval, steps: list[Duration]) -> Iterator[Candidate]:
         yield Candidate(whole_days, "whole days")
     for step in steps:
         back = -step
-        yield Candidate(Interval(start, end.moved(back), arrived), "other end")
+        last = end.moved(back)
+        yield Candidate(Interval(start, last, arrived), "other end")
         if start:
-            yield Candidate(Interval(start.moved(back), end.moved(back), arrived), "moved earlier", step=step)
-            for edge in (start.moved(back), Edge(back, start.past)):
+            first = start.moved(back)
+            yield Candidate(Interval(first, last, arrived), "moved earlier", step=step)
+            for edge in (first, Edge(back, start.past)):
                 if end.shift.may_exceed(edge.shift):
                     yield Candidate(Interval(edge, end, arrived), "other start")
 
@@ -303,9 +307,9 @@ def _later(interval: Interval, steps: list[Duration], clock: Clock) -> Iterator[
         yield Candidate(Interval(None, None), "whole history", later=True)
     for past in (end.past, not end.past):
         for step in steps:
-            for edge in (Edge(end.shift.plus(step), past), Edge(step, past)):
+            moved = Edge(end.shift.plus(step), past)
+            for edge in (moved, Edge(step, past)):
                 yield Candidate(Interval(start, edge), "other end", later=True)
             if start:
-                moved = Edge(end.shift.plus(step), past)
                 first = Edge(start.shift.plus(step), start.past ^ (past != end.past))
                 yield Candidate(Interval(first, moved), "moved later", later=True, step=step)

@@ -37,6 +37,8 @@ class Tolerance(NamedTuple):
     absolute: float = 0.0
     relative: float = RUNNING_SUM_ERROR
     imputed: float | None = None
+    absolute_field: str | None = None
+    """In place of `absolute`, where the rows of several columns are stacked."""
 
     @classmethod
     def exact(cls, aggregation: Aggregation) -> "Tolerance":
@@ -45,6 +47,12 @@ class Tolerance(NamedTuple):
             is_cut_to_dates = aggregation.stored_type == nw.Date != aggregation.value_type
             return cls(aggregation, (DAY if is_cut_to_dates else SECOND) - 1, 0.0)
         return cls(aggregation) if aggregation.kind == "number" else cls(aggregation, 0.0, 0.0)
+
+    @property
+    def form(self) -> Hashable:
+        """Equal for the columns whose tests differ only in their fields and in `absolute`."""
+        one = self.aggregation
+        return one.function, one.interval.reading.rows, one.stored_type, self.relative, self.imputed
 
     def fits(self, windows: Windows, interval: Interval | None = None) -> nw.Expr:
         """Whether a row's stored value is that of its declared interval, or of another. Never null."""
@@ -100,11 +108,12 @@ class Tolerance(NamedTuple):
         rows = self.aggregation.interval.reading.rows
         is_short = of(SHORT_HISTORY) | (of("count") < rows) if rows else of(SHORT_HISTORY)
         unfilled = nw.col(self.aggregation.stored).is_null() & is_short
-        return either(test.fill_null(False) for test in (unfilled, *tests))
+        return either((unfilled, *tests))
 
     def _is_near(self, value: nw.Expr, extra: nw.Expr | float) -> nw.Expr:
         stored = nw.col(self.aggregation.stored)
-        slack = nw.min_horizontal(stored.abs(), value.abs()) * self.relative + self.absolute + extra
+        absolute = nw.col(self.absolute_field) if self.absolute_field else self.absolute
+        slack = nw.min_horizontal(stored.abs(), value.abs()) * self.relative + (extra + absolute)
         close = (stored == value) | ((stored - value).abs() <= slack)
         if self.aggregation.stored_type.is_integer():
             close = close | ((stored - value).abs() < 1) & (stored.abs() <= value.abs())
@@ -147,7 +156,8 @@ def measured_tolerances(windows: Windows, aggregations: Sequence[Aggregation]) -
             filled = nw.when(empty).then(stored)
             facts |= {(interval, "low"): filled.min(), (interval, "high"): filled.max()}
             facts |= {(interval, "filled"): count(~filled.is_null()), (interval, "empty"): count(empty)}
-        facts |= decimals_asked(valued, is_single=one.stored_type == nw.Float32)
+        if not one.stored_type.is_integer():
+            facts |= decimals_asked(valued, is_single=one.stored_type == nw.Float32)
         asked |= {(one.column, fact): expr for fact, expr in facts.items()}
     found: dict[str, dict[Hashable, float]] = {one.column: {} for one in aggregations}
     for (column, fact), value in windows.events.data.measure(asked, windows.frame.with_columns(**sizes)).items():
@@ -172,7 +182,7 @@ def _tolerance(aggregation: Aggregation, facts: Mapping[Hashable, float]) -> Tol
     imputed = None if aggregation.function.counts else next((one for one in values if one is not None), None)
     if aggregation.kind != "number" or facts["size"] is None:
         return Tolerance.exact(aggregation)._replace(imputed=imputed)
-    decimals = decimals_of(facts)
+    decimals = 0 if aggregation.stored_type.is_integer() else decimals_of(facts)
     if aggregation.value_type == nw.Float32:
         relative = FLOAT32_SUM_ERROR if aggregation.function.accumulates else PRINTED_ERROR
     else:

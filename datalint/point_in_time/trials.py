@@ -22,7 +22,7 @@ FIELDS_AT_ONCE = 700
 FEW_ROWS = 10
 """Late arrivals keep rows in order of time, so on more than these one candidate's windows are best swept alone."""
 
-_LINE, _START, _END = "line", "line_start", "line_end"
+_LINE, _START, _END, _STORED, _ABSOLUTE = "line", "line_start", "line_end", "line_stored", "line_absolute"
 _OWN_START, _OWN_END = Edge(-ONE_DAY), Edge(ONE_DAY)
 """Stand for each line's own edges."""
 
@@ -65,10 +65,13 @@ def _tried(sample: Windows, rows: Rows, candidates: Candidates) -> Iterator[tupl
     numbered = data.adapter.lift(lines.with_columns(pl.int_range(pl.len()).alias(_LINE)))
     swept = sample.sweep(sample.only(()).frame.join(numbered, on=ROW), cases.asks)
     answers, first = data.collect(swept.select(_LINE, *cases.asks)).sort(_LINE), 0
-    for column, some in candidates.items():
-        size = len(own[column]) * len(intervals[column])
-        yield column, _judged(sample, column, some, own[column], answers.slice(first, size))
-        first += size
+    alike: dict[Hashable, dict[Tolerance, pl.DataFrame]] = {}
+    for column, some in intervals.items():
+        size = len(own[column]) * len(some)
+        stacked = _with_stored(sample, column, own[column], answers.slice(first, size))
+        alike.setdefault(column.form, {})[column], first = stacked, first + size
+    judged = {column: one for group in alike.values() for column, one in _judged(group)}
+    return ((column, _outcomes(column, some, judged[column])) for column, some in candidates.items())
 
 
 def _field(statistic: str) -> str:
@@ -119,22 +122,38 @@ def _lines(rows: pl.DataFrame, intervals: Sequence[Interval], bounds: Bounds, ca
     )
 
 
-def _judged(
-    sample: Windows, column: Tolerance, candidates: Sequence[Candidate], rows: pl.DataFrame, answers: pl.DataFrame
-) -> pl.DataFrame:
+def _with_stored(sample: Windows, column: Tolerance, rows: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
+    """Under the same names for every column."""
     aggregation = column.aggregation
     short = sample.fields[aggregation.column, aggregation.interval][SHORT_HISTORY]
-    candidate, row = np.divmod(np.arange(len(answers)), len(rows))
-    lines = answers.hstack(rows.select(ROW, aggregation.stored, short)[row])
-    agrees = column.agrees(lambda name: nw.col(short if name == SHORT_HISTORY else _field(name)))
-    fits = nw.from_native(lines).select(agrees).to_native().to_series().to_numpy()
-    empty = (lines[_field("count")] == 0).to_numpy() & (aggregation.function.counts is None)
+    names = {ROW: ROW, aggregation.stored: _STORED, short: _field(SHORT_HISTORY)}
+    own = pl.DataFrame([rows[field].alias(name) for field, name in names.items()])
+    own = own.hstack([pl.Series(_ABSOLUTE, np.full(len(rows), column.absolute, float))])
+    return answers.hstack(own[np.arange(len(answers)) % len(rows)])
+
+
+def _judged(alike: Mapping[Tolerance, pl.DataFrame]) -> Iterator[tuple[Tolerance, pl.DataFrame]]:
+    """One test for all the columns of a `form`: to translate it for the engine costs more than to run it."""
+    column, first = next(iter(alike)), 0
+    column = column._replace(aggregation=column.aggregation._replace(stored=_STORED), absolute_field=_ABSOLUTE)
+    fits, empty = column.agrees(lambda name: nw.col(_field(name))), nw.col(_field("count")) == 0
+    judged = nw.from_native(pl.concat(alike.values())).select(ROW, fits=fits, empty=empty).to_native()
+    for column, lines in alike.items():
+        yield column, judged.slice(first, len(lines))
+        first += len(lines)
+
+
+def _outcomes(column: Tolerance, candidates: Sequence[Candidate], judged: pl.DataFrame) -> pl.DataFrame:
+    """The first lines are those of the declared window."""
+    rows = len(judged) // (len(candidates) + 1)
+    candidate, row = np.divmod(np.arange(len(judged)), rows)
+    fits, empty = judged["fits"].to_numpy(), judged["empty"].to_numpy() & (column.aggregation.function.counts is None)
     found = {
-        ROW: lines[ROW],
+        ROW: judged[ROW],
         "candidate": candidate - 1,
         "later": np.array([False, *(one.later for one in candidates)])[candidate],
         "fits": fits,
         "declared": fits[row],
         "both_empty": empty & empty[row],
     }
-    return pl.DataFrame(found)[len(rows) :]
+    return pl.DataFrame(found)[rows:]
