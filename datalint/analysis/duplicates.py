@@ -1,7 +1,7 @@
 """What the searches for duplicates share: the rows to pair, the columns to compare, and the expected collisions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from datalint.io.table import ROW, Frame
 
 SPARE_INFORMATION = 5
 """In nats: one clean table in a few hundred then has two rows that agree, and takes a second look."""
+MOST_KEPT_CELLS = 2_000_000
+"""Some 20 MB, which a run can hold to its end."""
 LEAST_ODDS, MOST_ODDS = 3, 50
 """The lower silences a flag that few rows have. The higher exceeds the rules' margins, and so silences a coin."""
 
@@ -71,12 +73,42 @@ def selective_fields(data: Dataset, fields: Sequence[str]) -> tuple[str, ...]:
 
 def equal_rows(data: Dataset, fields: Sequence[str]) -> Frame | None:
     """The rows that equal another in all these fields, and perhaps a few more; None if there are none."""
-    rows = data.frame
-    for compared in dict.fromkeys((frozenset(selective_fields(data, fields)), frozenset(fields))):
-        if (agreeing := data.adapter.repeated(rows, sorted(compared))) is None:
-            return None
-        rows = data.adapter.keep(agreeing)
+    key = next((key for key in _few_agreeing(data) if key.issubset(fields)), None) or selective_fields(data, fields)
+    if (rows := agreeing_rows(data, key)) is None:
+        return None
+    rows = rows if frozenset(key) in _few_agreeing(data) else data.adapter.keep(rows)
+    if len(key) == len({*fields}):
+        return rows
+    equal = data.adapter.repeated(rows, sorted({*fields}))
+    return None if equal is None else data.adapter.keep(equal)
+
+
+def agreeing_rows(data: Dataset, key: Collection[str]) -> Frame | None:
+    """`Adapter.repeated` on the whole table. Few rows are kept, and serve every search that includes `key`."""
+    by_key, by_rows, most = _few_agreeing(data), _kept(data), MOST_KEPT_CELLS // len(data.table.fields)
+    if (fields := frozenset(key)) in by_key:
+        return by_key[fields]
+    if (rows := data.adapter.repeated(data.frame, sorted(key))) is not None:
+        if len(numbers := frozenset(data.collect(rows.select(ROW).head(most + 1))[ROW])) > most:
+            return rows
+        # Reading even two rows decodes a row group of every column, and copies agree in any key.
+        if numbers not in by_rows:
+            by_rows[numbers] = data.adapter.keep(rows)
+        rows = by_rows[numbers]
+    by_key[fields] = rows
     return rows
+
+
+@shared
+def _kept(data: Dataset) -> dict[frozenset[int], Frame]:
+    """By their values of ROW."""
+    return {}
+
+
+@shared
+def _few_agreeing(data: Dataset) -> dict[frozenset[str], Frame | None]:
+    """By the keys that were asked about so far."""
+    return {}
 
 
 @shared

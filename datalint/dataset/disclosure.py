@@ -43,6 +43,8 @@ MOST_COUNTS = 200_000
 """Of rows by value and entity, the largest are collected. Leaving out the others can only withhold more."""
 SAMPLE_ROWS_EACH = 500
 """A sample of so many rows for each value proves most to be shared, which spares a pass over all."""
+FIRST_KEYS = 50_000
+"""So many rows nearly always show that there are many entities, which spares a pass over all."""
 MOST_SCALE_STEPS = 100
 """So many of a column's least values show whether they form a scale."""
 _NAMED_AS_REFERENCE = re.compile(
@@ -140,7 +142,11 @@ class Disclosure:
         least = {}
         for field in self._fields:
             known = self.table.frame.select(field).drop_nulls()
-            entities = self.adapter.collect(known.unique().head(2 * MANY_ENTITIES)).height
+            for rows in (known.head(FIRST_KEYS), known):
+                if (
+                    entities := self.adapter.collect(rows.unique().head(2 * MANY_ENTITIES)).height
+                ) == 2 * MANY_ENTITIES:
+                    break
             least[field] = max(min(FEW_ENTITIES + 1, entities), math.ceil(entities / 2), 1)
         return least
 

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, reduce
-from itertools import combinations_with_replacement, compress
+from functools import cache, partial, reduce
+from itertools import chain, combinations_with_replacement, compress
 from operator import xor
 from typing import NamedTuple
 
@@ -14,8 +14,9 @@ import polars as pl
 
 from datalint.analysis.arrays import Floats, on_sample
 from datalint.analysis.columns import distinct_count, is_number
-from datalint.analysis.duplicates import Pairing, expected_collisions, odds_needed, selective_fields
+from datalint.analysis.duplicates import Pairing, agreeing_rows, expected_collisions, odds_needed, selective_fields
 from datalint.analysis.sampling import sampled
+from datalint.analysis.significance import poisson_tail
 from datalint.dataset.rows import Dataset, count
 from datalint.io.table import ROW, Frame, all_of, sum_of
 
@@ -42,6 +43,8 @@ TRIMMED, MOST_UNEXPLAINED_TRIMMED = 0.05, 0.1
 explain most of a column without this share of its distinct values at each end."""
 FITTED_ROWS, FITTED_COLUMNS, CROSSED_COLUMNS = 1_000, 30, 8
 """They bound the search for formulas: its rows, its columns, and those of which products are tried too."""
+PLAUSIBLE = 0.05
+"""Equal rows are no proof where a derived column would make them this likely. It is the customary level of a test."""
 SORTED_CELLS, SORT_ORDERS, MOST_GROUPS = 200_000, 6, 12
 """They bound the search for columns that change together."""
 
@@ -49,8 +52,8 @@ SORTED_CELLS, SORT_ORDERS, MOST_GROUPS = 200_000, 6, 12
 class Collisions(NamedTuple):
     pairs: float
     expected: float
-    if_derived: float
-    """What chance would give if a column were made from the others in some unknown way, such as a hash or a score."""
+    may_be_derived: bool
+    """Whether chance would give them if a column were made from the others in some unknown way, such as a hash."""
 
 
 class _Counts(NamedTuple):
@@ -97,9 +100,7 @@ def collisions(
     groups = _changing_together(sample.select(free))
     controls = [*([field] for field in free), *groups]
     neighbours = _neighbours(data, is_filled, free, controls, pairings, uncrowded.pairs or every.pairs)
-    all_pairs, filled_pairs = (
-        _possible_pairs(data, pairings, rows) for rows in (data.frame, data.frame.filter(is_filled))
-    )
+    all_pairs = _possible_pairs(data, pairings, data.frame)
     for (counts, rows), near in compress(zip(parts, neighbours, strict=False), judged):
         least_odds = odds_needed(0 if counts.conflict else counts.alike, counts.label_chance)
         chances = np.array([_chance_of_agreeing(rows[field]) for field in free])
@@ -114,8 +115,11 @@ def collisions(
         estimates = if_independent, expected_collisions(alone, chances, least_odds), *by_groups
         # Only two rows that differ in a column alone prove that it is not made from the others.
         unproven = np.flatnonzero((alone == 0) & (chances > 0)) if len(rows) >= LEAST_ROWS_TO_DOUBT else ()
-        if_derived = max((filled_pairs * np.delete(chances, index).prod() for index in unproven), default=0)
-        yield Collisions(counts.pairs, float(max(estimates)), float(if_derived))
+        if_derived = float(max((np.delete(chances, index).prod() for index in unproven), default=0))
+        # Counting the filled rows reads every column, so it waits until all rows would make the pairs plausible.
+        possible = chain([all_pairs], map(partial(_possible_pairs, data, pairings), [data.frame.filter(is_filled)]))
+        may_be_derived = all(poisson_tail(counts.pairs, pairs * if_derived) >= PLAUSIBLE for pairs in possible)
+        yield Collisions(counts.pairs, float(max(estimates)), may_be_derived)
 
 
 def _possible_pairs(data: Dataset, pairings: Sequence[Pairing], rows: Frame) -> int:
@@ -159,7 +163,7 @@ def _neighbours(
     @cache
     def agreeing(key: tuple[str, ...]) -> tuple[pl.DataFrame, pl.DataFrame, int, Floats, float]:
         """A bounded draw of the rows that share `key` with another: its hashes, distinct rows, equal pairs, share."""
-        frame = data.adapter.repeated(data.frame, key) if key else data.frame
+        frame = agreeing_rows(data, key) if key else data.frame
         frame = data.frame.head(0) if frame is None else frame.filter(is_filled)
         share = min(budget / max(data.size_of(frame), 1), 1)
         drawn = data.collect(data.adapter.with_draw(frame, "draw", [ROW]).filter(nw.col("draw") < share))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import narwhals as nw
 import polars as pl
 
-from datalint.analysis.duplicates import comparable_features, equal_rows, selective_fields
+from datalint.analysis.duplicates import agreeing_rows, comparable_features, equal_rows, selective_fields
 from datalint.analysis.keys import (
     LEAST_SERIALS,
     allowed_repeats,
@@ -20,7 +20,7 @@ from datalint.analysis.keys import (
     repeats,
 )
 from datalint.analysis.sampling import sampled
-from datalint.dataset.rows import Dataset, count
+from datalint.dataset.rows import Dataset, count, shared
 from datalint.io.table import Frame, sum_of
 
 FIRST_LOOK = 50
@@ -60,7 +60,7 @@ def _may_repeat(data: Dataset, features: Sequence[str]) -> bool:
     if len(selective_fields(data, data.fields(plain))) < len(plain):
         pools = [plain]  # They tell the rows apart by themselves, in one pass.
     keys = dict.fromkeys(selective_fields(data, data.fields(pool)) for pool in pools)
-    return any(not key or data.adapter.repeated(data.frame, key) is not None for key in keys)
+    return any(not key or agreeing_rows(data, key) is not None for key in keys)
 
 
 def hiding_ids(data: Dataset, features: Sequence[str]) -> Iterator[Ids]:
@@ -85,9 +85,17 @@ def hiding_ids(data: Dataset, features: Sequence[str]) -> Iterator[Ids]:
 def _not_ruled_out(data: Dataset, features: Sequence[str]) -> list[str]:
     """All but those that repeat more often in the first rows alone than an id may in the whole table."""
     names = [name for name in features if not data.table.dtype(name).is_nested()]
-    allowed = allowed_repeats(data)
-    first = data.collect(data.frame.select(*id_scope(data), *data.fields(names)).head(2 * allowed + data.head.height))
-    return [name for name, times in repeats(data, first, names).items() if times <= allowed]
+    allowed, known = allowed_repeats(data), _first_repeats(data)
+    if new := [name for name in names if name not in known]:
+        first = data.frame.select(*id_scope(data), *data.fields(new)).head(2 * allowed + data.head.height)
+        known |= repeats(data, data.collect(first), new)
+    return [name for name in names if known[name] <= allowed]
+
+
+@shared
+def _first_repeats(data: Dataset) -> dict[str, int]:
+    """Of the features that were asked about so far."""
+    return {}
 
 
 def _pools(data: Dataset, features: Sequence[str], possible_ids: Sequence[str]) -> list[list[str]]:

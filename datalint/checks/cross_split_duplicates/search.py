@@ -18,9 +18,6 @@ from datalint.dataset.times import T0
 from datalint.findings import SEVERITIES, Severity
 from datalint.io.table import ROW
 
-PLAUSIBLE = 0.05
-"""Equal rows are no proof where a derived column would make them this likely. It is the customary level of a test."""
-
 
 class Duplicates(NamedTuple):
     features: Sequence[str]
@@ -89,6 +86,6 @@ def _severity(context: Context, found: Collisions) -> Severity | None:
     allowed = context.threshold("doubt_margin") * found.expected
     if poisson_tail(found.pairs, allowed) >= context.threshold("significance"):
         return None
-    if poisson_tail(found.pairs, found.if_derived) >= PLAUSIBLE:
+    if found.may_be_derived:
         return "warning"
     return "error" if found.pairs > context.threshold("sure_margin") * found.expected else "warning"
