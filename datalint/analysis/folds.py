@@ -3,7 +3,7 @@
 `rows` are collected from `Dataset.frame`, all of them or a sample, with whichever fields a function reads.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ import polars as pl
 from datalint import prose
 from datalint.analysis.arrays import Flags, Ints, holds
 from datalint.analysis.duplicates import Pairing
+from datalint.analysis.labelled import has_label
+from datalint.dataset.labels import label_kind
 from datalint.dataset.rows import Dataset
 from datalint.dataset.times import EMBARGO_END, LABEL_KNOWN, PERIOD_END, PERIOD_START, T0
 from datalint.findings import CannotCheck, Problem
 from datalint.io.table import ROW
 from datalint.spec.resolved import Spec
-from datalint.spec.splits import Split
 
 FEWEST_TRAINING_ROWS = 10
 """On fewer, a tree can hardly make a split."""
@@ -27,6 +28,13 @@ MOST_LOST = 0.3
 """The share of the training rows, or of one class of them, that a fold may give up to stay in one piece."""
 PIECES = 4
 """Each piece then gives up a quarter at most, which is within MOST_LOST."""
+QUARTERS = 4
+"""A split that is drawn holds out one, as scikit-learn's `train_test_split` does."""
+LATER_CUTS = (1, 2, 4, 8)
+"""Multiples of the training rows' share. Beyond the last, too few rows would be held out to score on."""
+
+Sets = list[Flags]
+"""One fold: the rows of each set, which is held out from all before it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +66,25 @@ def periods(rows: pl.DataFrame, among: Flags, shares: Sequence[float]) -> Ints:
     numbers = np.full(rows.height, -1)
     numbers[timed] = np.searchsorted(starts, moment, side="right")
     return numbers
+
+
+def cut(rows: pl.DataFrame, among: Flags, shares: Sequence[int], with_gap: Callable[[Sets], Sets]) -> Sets:
+    """Consecutive periods. Where the gap would take every training row, the later sets get less."""
+    for growth in LATER_CUTS:
+        period = periods(rows, among, [shares[0] * growth, *shares[1:]])
+        sets = with_gap([period == index for index in range(len(shares))])
+        if all(one.any() for one in sets):
+            break
+    return sets
+
+
+def with_declared_gap(spec: Spec, data: Dataset, rows: pl.DataFrame, fold: Fold) -> Fold:
+    """Without the training rows within the split's `gap` of the first held-out prediction."""
+    split, t0 = spec.model.split, rows[T0]
+    if not (split and split.gap and len(held_out := t0.filter(fold.held_out).drop_nulls())):
+        return fold
+    last = data.clock.shifted(int(held_out.to_numpy().min()), -split.gap)
+    return replace(fold, train=fold.train & (t0 <= last).fill_null(False).to_numpy())
 
 
 def matured(rows: pl.DataFrame, fold: Fold, known: str = LABEL_KNOWN) -> Fold:
@@ -136,11 +163,58 @@ def numbered(rows: pl.DataFrame, fields: Sequence[str], *, nulls_match: bool = F
     return np.asarray((np.cumsum(firsts == indices) - 1)[firsts])
 
 
-def refuse_undrawable(spec: Spec, data: Dataset, plan: Split) -> None:
-    """A planned split needs the columns that it goes by."""
+def strata_of(labels: pl.Series) -> Ints:
+    """A number for each class, or 0 for amounts. The rarest comes last, so it is that of any group that has it."""
+    if labels.dtype.is_nested() or label_kind(labels) == "numeric":
+        return np.zeros(len(labels), np.intp)
+    classes = numbered(labels.to_frame(), [labels.name], nulls_match=True)
+    return np.asarray(np.argsort(np.argsort(-np.bincount(classes), kind="stable"))[classes])
+
+
+def planned(spec: Spec, data: Dataset, rows: pl.DataFrame, among: Flags) -> Fold:
+    """The split that the spec plans, of the rows `among`.
+
+    The labelled rows decide and the others follow, so that it is the same for `fix`, which has every row, and for
+    `probe`, which has the labelled ones.
+    """
+    plan = spec.model.split
+    assert plan
     if absent := [name for name in plan.by if name not in data.table]:
         message = f"the split is by {prose.named(absent)}, which the data lacks"
         raise CannotCheck(Problem(message, spec.locate("split", "by")))
-    if plan.is_by_time and T0 not in data.times.present:
+    if not plan.is_by_time:
+        held_out = dealt_quarter(data, rows, plan.by)
+        return Fold(among & ~held_out, among & held_out)
+    if T0 not in data.times.present:
         message = f"a {plan.strategy} split needs a `prediction_point` that is in the data"
         raise CannotCheck(Problem(message, spec.locate("split", "strategy")))
+
+    def with_gap(sets: Sets) -> Sets:
+        if (start := rows[T0].filter(sets[1]).min()) is None:
+            return sets
+        train, held_out = (among & one.fill_null(False).to_numpy() for one in (rows[T0] < start, rows[T0] >= start))
+        fold = with_declared_gap(spec, data, rows, Fold(train, held_out))
+        return [(purged(rows, fold) if plan.is_purged else fold).train, held_out]
+
+    train, held_out = cut(rows, among & _deciding(data, rows), [QUARTERS - 1, 1], with_gap)
+    return Fold(train, held_out)
+
+
+def dealt_quarter(data: Dataset, rows: pl.DataFrame, keys: Sequence[str]) -> Flags:
+    """Every fourth entity, or without `keys` every fourth row, of each class."""
+    fields, deciding = data.fields(keys), _deciding(data, rows)
+    groups, strata = numbered(rows, fields), np.zeros(rows.height, np.intp)
+    if data.label:
+        strata[deciding] = strata_of(rows[data.table.fields[data.label]].filter(deciding))
+    hand = np.zeros(rows.height, np.intp)
+    for some in (~deciding, deciding):
+        own = numbered(rows.select(ROW, *fields).filter(some), fields)
+        hand[groups[some]] = dealt(own, strata[some], QUARTERS)
+    return np.asarray(hand[groups] == 1)  # not the first hand, which has a class's largest group, or its only one
+
+
+def _deciding(data: Dataset, rows: pl.DataFrame) -> Flags:
+    """The labelled rows, or all where there are none."""
+    if data.label and (labelled := holds(rows, has_label(data))).any():
+        return labelled
+    return np.ones(rows.height, bool)

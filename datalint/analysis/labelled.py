@@ -27,7 +27,7 @@ LONGEST_SHOWN = 40
 """Characters of a value that a message quotes."""
 
 
-def _has_label(data: Dataset) -> nw.Expr:
+def has_label(data: Dataset) -> nw.Expr:
     assert data.label is not None
     label = data.col(data.label)
     return label.is_finite() if data.table.dtype(data.label).is_float() else ~label.is_null()
@@ -35,7 +35,7 @@ def _has_label(data: Dataset) -> nw.Expr:
 
 def labelled_rows(data: Dataset, frame: Frame | None = None) -> Frame:
     """Those whose label is neither null nor infinite."""
-    return (data.frame if frame is None else frame).filter(_has_label(data))
+    return (data.frame if frame is None else frame).filter(has_label(data))
 
 
 class Classes(NamedTuple):
@@ -140,7 +140,7 @@ def labelled(data: Dataset) -> Labelled | None:
     if data.label is None:
         return None
     sample = sampled(data)
-    kept = np.flatnonzero(sample.where(_has_label(data)))
+    kept = np.flatnonzero(sample.where(has_label(data)))
     rows = sample.rows[np.random.default_rng(0).permutation(kept)]
     labels = rows[sample.fields[data.label]]
     if not is_comparable(labels.dtype) or labels.n_unique() <= 1:

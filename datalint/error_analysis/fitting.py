@@ -16,8 +16,9 @@ from datalint.dataset.times import T0
 from datalint.error_analysis.cases import Chosen, members
 from datalint.findings import CannotCheck
 from datalint.io.table import ROW
-from datalint.models.estimators import Model, OwnModel, Trees, kind_learned_by
+from datalint.models.estimators import Model, Trees
 from datalint.models.folds import MOST_FOLDS, Folds, given_folds
+from datalint.models.own import OwnModel, kind_learned_by
 from datalint.models.sample import Sample, draw_sample
 from datalint.models.target import MOST_CLASSES, Array, Target
 from datalint.spec.resolved import Spec

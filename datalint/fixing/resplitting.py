@@ -17,34 +17,28 @@ from datalint.analysis.entities import known_entities, new_entities
 from datalint.analysis.folds import (
     FEWEST_TRAINING_ROWS,
     Fold,
+    Sets,
     Ties,
-    dealt,
+    cut,
     matured,
     numbered,
     parted,
     periods,
     purged,
-    refuse_undrawable,
+    strata_of,
+    with_declared_gap,
 )
-from datalint.dataset.labels import label_kind
 from datalint.dataset.rows import Dataset
 from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.findings import Finding
 from datalint.io.table import ORIGIN, ROW
 from datalint.models.components import components
 from datalint.spec.resolved import Spec
-from datalint.spec.splits import Split
 
-Sets = list[Flags]
-"""One fold: the rows of each set, which is held out from all before it."""
 Folds = list[Sets]
 
 MOST_LEAVING = 0.5
 """Where more of the training rows, or of one class of them, would have to leave, the split is drawn again instead."""
-QUARTERS = 4
-"""A planned split holds out one, as scikit-learn's `train_test_split` does."""
-LATER_CUTS = (1, 2, 4, 8)
-"""Multiples of the training rows' share. Beyond the last, too few rows would be held out to score on."""
 _ORDER = (
     fixes.DropRows | fixes.RemoveInterpolated,
     fixes.SplitByTime,
@@ -107,41 +101,10 @@ class Resplitter:
         made = [[self.rows[one.field].to_numpy() for one in partitions] for partitions in self.data.folds]
         return made or [[np.ones(self.rows.height, bool)]]
 
-    def planned(self, plan: Split, among: Flags) -> Sets:
-        """The training rows and the held-out quarter."""
-        data, rows = self.data, self.rows
-        refuse_undrawable(self.spec, data, plan)
-        if not plan.is_by_time:
-            held_out = dealt(self._entities(plan.by), self._strata, QUARTERS) == 1
-            return [among & ~held_out, among & held_out]
-
-        def thinned(sets: Sets) -> Sets:
-            fold = self._with_declared_gap(Fold(sets[0], sets[1]))
-            return [(purged(rows, fold) if plan.is_purged else fold).train, fold.held_out]
-
-        return self._cut(among, [QUARTERS - 1, 1], thinned)
-
-    def _with_declared_gap(self, fold: Fold) -> Fold:
-        split, t0 = self.spec.model.split, self.rows[T0]
-        if not (split and split.gap and len(held_out := t0.filter(fold.held_out).drop_nulls())):
-            return fold
-        last = self.data.clock.shifted(int(held_out.to_numpy().min()), -split.gap)
-        return Fold(fold.train & (t0 <= last).fill_null(False).to_numpy(), fold.held_out)
-
-    def _cut(self, among: Flags, shares: Sequence[int], with_gap: Callable[[Sets], Sets]) -> Sets:
-        """Consecutive periods. Where the gap would take every training row, the later sets get less."""
-        for growth in LATER_CUTS:
-            period = periods(self.rows, among, [shares[0] * growth, *shares[1:]])
-            if is_complete([sets := with_gap([period == index for index in range(len(shares))])]):
-                break
-        return sets
-
     @cached_property
     def _strata(self) -> Ints:
-        label = self.data.fields([self.data.label] if self.data.label else [])
-        if not label or self.rows[label[0]].dtype.is_nested() or label_kind(self.rows[label[0]]) == "numeric":
-            return np.zeros(self.rows.height, np.intp)
-        return numbered(self.rows, label, nulls_match=True)
+        label = self.data.label
+        return strata_of(self.rows[self.data.table.fields[label]]) if label else np.zeros(self.rows.height, np.intp)
 
     @cached_property
     def _trained_on(self) -> int:
@@ -179,11 +142,12 @@ class Resplitter:
     def _by_time(self, folds: Folds) -> Folds:
         """A single split keeps its sets' shares. Folds become rolling origins, each trained on all that went before."""
         rows, used = self.rows, in_any(folds)
-        with_gap = partial(_thinned, lambda fold: self._with_declared_gap(matured(rows, fold)), among=self._trained_on)
+        declared = partial(with_declared_gap, self.spec, self.data, rows)
+        with_gap = partial(_thinned, lambda fold: declared(matured(rows, fold)), among=self._trained_on)
         if not self._may_move(folds):
             folds = _thinned(partial(matured, rows, known=T0), folds)
         elif len(folds) == 1:
-            folds = [self._cut(used, sizes(folds)[0], lambda sets: with_gap([sets])[0])]
+            folds = [cut(rows, used, sizes(folds)[0], lambda sets: with_gap([sets])[0])]
         else:
             later = len(folds[0]) - 1
             period = periods(rows, used, [1] * (len(folds) + later))

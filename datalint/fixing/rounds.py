@@ -8,6 +8,7 @@ import polars as pl
 
 from datalint import fixes, prose
 from datalint.analysis.arrays import Flags, Ints
+from datalint.analysis.folds import planned
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding, Report
 from datalint.fixing.contamination import fitted_on_other_rows, has_moved, made_from_faulty
@@ -108,8 +109,9 @@ class _Round:
         asked = (one for one in report.warnings if warnings or self._is_own_doing(one))
         findings = [one for one in (*report.errors, *asked) if one.fix]
         self._fix_columns([one for one in sorted(findings, key=turn_of) if not self._fix_rows(one)])
-        if (plan := run.spec.model.split) and not self.data.folds:
-            self.given = self.folds = [self.resplitter.planned(plan, among=~self.removed)]
+        if run.spec.model.split and not self.data.folds:
+            drawn = planned(run.spec, self.data, self.rows, among=~self.removed)
+            self.given = self.folds = [[drawn.train, drawn.held_out]]
             if not is_complete(self.folds):
                 raise CannotCheck("the planned split cannot be drawn from these rows: a set would be empty")
             train, test = sizes(self.folds)[0]

@@ -74,7 +74,7 @@ def encoded(parts: list[Part], target: Target, train: Array) -> Array:
     """A column's numbers on every row of the sample. Those that are the same on all `train` rows are left out."""
     columns: list[Array] = []
     for part in parts:
-        columns.append(part.values)
+        columns.append(_ranks_among(part.values, train) if part.is_text else part.values)
         if part.is_text and len(np.unique(part.values[train])) > FEW_LEVELS:
             outcomes = _outcomes(target, train)
             columns += list(_mean_outcomes(np.nan_to_num(part.values).astype(np.int64), outcomes, train).T)
@@ -82,6 +82,12 @@ def encoded(parts: list[Part], target: Target, train: Array) -> Array:
                 columns += list(_telling_words(part.words, outcomes, train).T)
     varying = [column for column in columns if _varies(column[train])]
     return np.column_stack(varying) if varying else np.empty((len(target.values), 0))
+
+
+def _ranks_among(values: Array, train: Array) -> Array:
+    """Among the training rows' levels, so that no other row moves them. A new level lies between its neighbours."""
+    levels = np.unique(values[train])
+    return np.where(np.isnan(values), np.nan, (levels.searchsorted(values) + levels.searchsorted(values, "right")) / 2)
 
 
 def level_means(levels: Array, outcomes: Array, size: int) -> Array:

@@ -1,7 +1,6 @@
 """The rows of a sample that each fit trains on and predicts: as the spec has them, or drawn where it has none."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +10,17 @@ from sklearn.model_selection import check_cv
 
 from datalint import prose
 from datalint.analysis.entities import new_entities
-from datalint.analysis.folds import Fold, matured, purged, refuse_undrawable
+from datalint.analysis.folds import QUARTERS, Fold, dealt_quarter, matured, periods, planned
 from datalint.dataset.labels import label_kind
 from datalint.dataset.partitions import Partition, trained_on
+from datalint.dataset.rows import Dataset
 from datalint.dataset.times import T0
 from datalint.findings import Finding
 from datalint.fixes import KeepEntitiesApart, SplitByTime
 from datalint.models.sample import Sample
 from datalint.models.target import Array
 from datalint.spec.resolved import Spec
-from datalint.spec.splits import Split
 
-HELD_OUT_SHARE = 0.25
-"""That of scikit-learn's `train_test_split`."""
 MOST_FOLDS = 5
 """scikit-learn's default. Each further fold costs a fit in every step."""
 LEAST_IN_COMMON = 0.7
@@ -39,22 +36,33 @@ class Folds(NamedTuple):
 
 def given_folds(spec: Spec, sample: Sample, leaks: Sequence[Finding] = ()) -> Folds:
     """The split as the user has it. One that has to be drawn is sound, but for the `leaks` that it must show."""
-    data, split = sample.data, spec.model.split
+    data, split, every = sample.data, spec.model.split, np.ones(len(sample), bool)
     if scorable := [
         partitions for partitions in data.folds if any(partition.labelled for partition in _held_out(partitions))
     ]:
         return _made(sample, scorable)
-    if split and not split.is_made and not data.folds:
-        folds, words = _planned(spec, sample, split)
-        return Folds(folds, f"{words}, as planned")
+    if split and is_planned(spec, data):
+        words = "the latest quarter" + ", purged" * split.is_purged if split.is_by_time else _quarter_words(split.by)
+        return Folds([planned(spec, data, sample.rows, every)], f"{words}, as planned")
     apart = [] if any(isinstance(leak.fix, KeepEntitiesApart) for leak in leaks) else new_entities(spec, data)
     why = "the held-out rows have no labels" if data.folds else "no split is made"
     if T0 in data.times.present and not any(isinstance(leak.fix, SplitByTime) for leak in leaks):
-        latest = matured(sample.rows, _latest_quarter(sample))
+        period = periods(sample.rows, every, [QUARTERS - 1, 1])
+        latest = matured(sample.rows, Fold(period == 0, period == 1))
         if latest.is_usable and not any(latest.crossed_by(sample.entities(keys)) for keys in apart):
             return Folds([latest], f"the latest quarter, since {why}")
-    folds, words = _drawn_quarter(sample, apart[0] if apart else ())
-    return Folds(folds, f"{words}, since {why}")
+    keys = apart[0] if apart else ()
+    held_out = dealt_quarter(data, sample.rows, keys)
+    return Folds([Fold(~held_out, held_out)], f"{_quarter_words(keys)}, since {why}")
+
+
+def is_planned(spec: Spec, data: Dataset) -> bool:
+    """Whether the spec only says how the sets are to be drawn."""
+    return bool(spec.model.split and not spec.model.split.is_made and not data.folds)
+
+
+def _quarter_words(keys: Sequence[str]) -> str:
+    return f"a seeded quarter of the {f'{prose.named(keys)} groups' if keys else 'rows'}"
 
 
 def _held_out(partitions: Sequence[Partition]) -> list[Partition]:
@@ -86,45 +94,6 @@ def _made(sample: Sample, made: Sequence[Sequence[Partition]]) -> Folds:
     if all(one.train.sum() >= LEAST_IN_COMMON * run[0].train.sum() for one, run in zip(joined, runs, strict=True)):
         return Folds(joined, f"{len(folds)} folds, joined into {MOST_FOLDS}")
     return Folds([run[-1] for run in runs], f"{MOST_FOLDS} of the {len(folds)} folds in turn")
-
-
-def _planned(spec: Spec, sample: Sample, plan: Split) -> Folds:
-    data = sample.data
-    refuse_undrawable(spec, data, plan)
-    if not plan.is_by_time:
-        return _drawn_quarter(sample, plan.by)
-    fold, t0 = _latest_quarter(sample), sample.instants(T0)
-    if plan.is_purged:
-        return Folds([purged(sample.rows, fold)], "the latest quarter, purged")
-    if plan.gap and fold.is_usable:
-        fold = replace(fold, train=fold.train & (t0 <= data.clock.shifted(int(t0[fold.held_out].min()), -plan.gap)))
-    return Folds([fold], "the latest quarter")
-
-
-def _latest_quarter(sample: Sample) -> Fold:
-    t0 = sample.instants(T0)
-    start = moments_at(t0, [1 - HELD_OUT_SHARE])
-    return Fold(t0 < start.min(initial=np.inf), t0 >= start.min(initial=np.inf))
-
-
-def moments_at(t0: Array, shares: Sequence[float]) -> Array:
-    """The distinct moments that these shares of the rows precede, or failing that some rows do."""
-    timed = t0[~np.isnan(t0)]
-    later = timed[timed > timed.min(initial=np.inf)]
-    return np.unique(np.maximum(np.quantile(timed, shares, method="higher"), later.min())) if len(later) else later
-
-
-def _drawn_quarter(sample: Sample, keys: Sequence[str]) -> Folds:
-    """Every fourth entity or row, in an order that is random within each class."""
-    groups, target = sample.entities(keys), sample.target
-    strata = np.zeros(groups.max() + 1)
-    if target.kind != "numeric":
-        np.maximum.at(strata, groups, target.values)
-    order = np.lexsort((np.random.default_rng(0).random(len(strata)), strata))
-    held_out = np.isin(groups, order[1 :: round(1 / HELD_OUT_SHARE)])
-    return Folds(
-        [Fold(~held_out, held_out)], f"a seeded quarter of the {f'{prose.named(keys)} groups' if keys else 'rows'}"
-    )
 
 
 class DefaultFolds(NamedTuple):

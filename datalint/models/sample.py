@@ -65,10 +65,6 @@ class Sample:
         """It keeps its internal name: Polars takes some of users' names for patterns."""
         return self.rows[self.data.table.fields[name]]
 
-    def instants(self, field: str) -> Array:
-        """One of the moments in `dataset.times`, as floats that are NaN where it is null."""
-        return self.rows[field].cast(pl.Float64).to_numpy()
-
     def entities(self, keys: Sequence[str]) -> Array:
         """A number from 0 for each entity. A row with a null key, or with no keys, stands alone."""
         return numbered(self.rows, self.data.fields(keys))

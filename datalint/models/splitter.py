@@ -16,8 +16,7 @@ from datalint.analysis.arrays import Ints
 from datalint.analysis.clocks import own_clock
 from datalint.analysis.duplicates import compared_for_copies, equal_rows
 from datalint.analysis.entities import known_entities, new_entities
-from datalint.analysis.folds import MOST_LOST, Fold, Ties, dealt, matured, numbered, parted, periods, purged
-from datalint.dataset.labels import label_kind
+from datalint.analysis.folds import MOST_LOST, Fold, Ties, dealt, matured, numbered, parted, periods, purged, strata_of
 from datalint.dataset.partitions import either
 from datalint.dataset.rows import Dataset
 from datalint.dataset.splitting import MOST_FOLDS
@@ -132,11 +131,7 @@ class _Drawing:
             self.usable &= ~self._fetched(own.keys).select(pl.any_horizontal(pl.all().is_null()))[:, 0].to_numpy()
         if not self.usable.any():
             raise CannotCheck("no row can be in a fold: each lacks its prediction point, or a label that is final")
-        labels = self._fetched([spec.label])
-        has_classes = label_kind(labels[:, 0]) != "numeric"
-        self.strata = numbered(labels, labels.columns, nulls_match=True) if has_classes else np.zeros(data.rows, int)
-        if has_classes:  # the rarest class comes last, so that it decides the stratum of any group that has it
-            self.strata = np.argsort(np.argsort(-np.bincount(self.strata)))[self.strata]
+        self.strata = strata_of(self._fetched([spec.label])[:, 0])
         self.ties: dict[str, Ties] = {}
         self.pairs = np.empty((0, 2), np.int64)
         for keys in entities:

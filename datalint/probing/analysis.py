@@ -11,14 +11,15 @@ from datalint.dataset.rows import Dataset
 from datalint.engine.registry import SCORE_CHECKS
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding
-from datalint.models.estimators import MEMORISING, REGULARISED, Model, OwnModel, Trees, kind_learned_by
+from datalint.models.estimators import MEMORISING, REGULARISED, USUAL, Model, Trees
 from datalint.models.folds import given_folds
 from datalint.models.metrics import resampling
+from datalint.models.own import OwnModel, kind_learned_by
 from datalint.models.sample import MOST_CELLS, MOST_ROWS, Sample, draw_sample, labelled_dataset, leaks_in
 from datalint.models.wording import METRIC_WORDS
 from datalint.probing import page, summary
 from datalint.probing.baselines import baselines_for
-from datalint.probing.fixing import OF_MEMORY, Change, Fixer, Groups, changed, groups_of
+from datalint.probing.fixing import OF_MEMORY, AsFixed, Change, Fixer, Groups, changed, groups_of
 from datalint.probing.permutation import permutation_importance, shuffled_control
 from datalint.probing.result import Importance, Inflation, Probed
 from datalint.probing.trials import Bench, Setup, Trial
@@ -73,15 +74,20 @@ def probe(
     fixer = Fixer(run, sample, leaks, groups)
     changes = list(map(fixer.change_for, leaks))
 
-    @cache
-    def model_with(rebuilt: frozenset[str]) -> Model:
-        if estimator is None:
-            return _default_model(fixer.sample_with(rebuilt), folds, changes, groups)
-        return OwnModel(estimator, fixer.sample_with(rebuilt), run.resolver.request.data, rebuilt)
-
-    model = model_with(frozenset())
     clusters = sample.equals(groups.copies) if groups.copies and not groups.keys else sample.entities(groups.keys)
-    bench = Bench(model, target, resampling(clusters), model_with)
+    weights = resampling(clusters)
+
+    @cache
+    def bench_for(memorising: bool) -> Bench:
+        @cache
+        def model_with(rebuilt: frozenset[str]) -> Model:
+            if estimator is None:
+                return Trees(fixer.sample_with(rebuilt), MEMORISING if memorising else USUAL)
+            return OwnModel(estimator, fixer.sample_with(rebuilt), run.resolver.request.data, rebuilt)
+
+        return Bench(model_with(frozenset()), target, weights, model_with)
+
+    bench = bench_for(estimator is None and _needs_memory(sample, folds, changes, groups))
 
     progress("scoring as given")
     given = bench.run(Setup(data.features, folds))
@@ -90,7 +96,12 @@ def probe(
             f"no model can be scored on {held_out}: it needs {FEWEST_TRAINING_ROWS} labelled rows to train on, "
             "and held-out rows whose labels differ"
         )
-    fixed, inflations = _inflations(bench, given, changes, fixer, progress)
+    fixed, inflations, as_fixed = _inflations(bench, given, changes, fixer, progress)
+    # A leak is measured by one model, with it and without. The fixed dataset gets the model that it would get alone.
+    fixed_bench = bench
+    if as_fixed:
+        fixed_bench = bench_for(estimator is None and _needs_memory(sample, fixed.setup.folds, (), groups))
+        fixed = fixed_bench.run(fixed.setup)
     fixed_sample = fixer.sample_with(fixed.setup.rebuilt)
 
     progress("scoring the baselines")
@@ -112,7 +123,7 @@ def probe(
     }
 
     def regularised() -> Contest:
-        return _contest(Bench(Trees(fixed_sample, REGULARISED), target, bench.weights).run(fixed.setup), usable)
+        return _contest(Bench(Trees(fixed_sample, REGULARISED), target, weights).run(fixed.setup), usable)
 
     scores = Scores(
         metric=METRIC_WORDS[target.metric],
@@ -124,7 +135,7 @@ def probe(
         features=fixed.setup.features,
         clusters=len(set(sample.entities(new)[fixed.held_out])),
         importance=lambda: importance_in(fixed),
-        without=lambda name: fixed.against(bench.run(fixed.setup.without([name]))),
+        without=lambda name: fixed.against(fixed_bench.run(fixed.setup.without([name]))),
         regularised=regularised if estimator is None else None,
     )
     _judge(run, scores)
@@ -136,9 +147,10 @@ def probe(
         baselines={name: baseline_scores.get(name) for name in ("constant", "one_feature", "last_value")},
         one_feature=baselines["one_feature"].column if "one_feature" in baselines else None,
         prices=tuple(inflations),
+        uncovered=as_fixed.uncovered if as_fixed else (),
         importance=tuple(Importance(name, drop, refits.get(name)) for name, drop in drops.items()),
         shuffled=control,
-        model=model.words,
+        model=bench.model.words + ", with larger trees while the leaks are measured" * (fixed_bench is not bench),
         sample=sample.words,
         sample_rows=len(sample),
         held_out=held_out,
@@ -160,15 +172,16 @@ def _sample(data: Dataset, leaks: Sequence[Finding], groups: Groups, estimator: 
     )
 
 
-def _default_model(sample: Sample, folds: Sequence[Fold], changes: Sequence[Change], groups: Groups) -> Model:
+def _needs_memory(sample: Sample, folds: Sequence[Fold], changes: Sequence[Change], groups: Groups) -> bool:
     crossed = any(fold.crossed_by(entities) for entities in map(sample.entities, groups.new) for fold in folds)
-    return Trees(sample, MEMORISING if crossed or any(change.needs_memory for change in changes) else None)
+    return crossed or any(change.needs_memory for change in changes)
 
 
 def _inflations(
     bench: Bench, given: Trial, changes: Sequence[Change], fixer: Fixer, progress: Callable[[str], None]
-) -> tuple[Trial, list[Inflation]]:
-    """The trial with every finding fixed that can be, and what each adds to the score, the largest first."""
+) -> tuple[Trial, list[Inflation], AsFixed | None]:
+    """The trial with every finding fixed that can be; what each adds to the score, the largest first; and what `fix`
+    did, where that trial is of its dataset."""
 
     def run(chosen: Sequence[Change]) -> Trial:
         return bench.run(changed(given.setup, chosen)) if chosen else given
@@ -183,8 +196,9 @@ def _inflations(
     while not (fixed := run(applied)).is_scored:
         # Each fix of the folds leaves enough rows, but not all of them together.
         applied.remove(next(one for one in reversed(applied) if singly[one].setup.folds != given.setup.folds))
-    if applied and len(applied) == sum(bool(change.apply) for change in changes) and (setup := fixer.as_fix_has_it()):
-        fixed = trial if (trial := bench.run(setup)).is_scored else fixed
+    as_fixed = fixer.as_fix_has_it() if len(applied) == sum(bool(change.apply) for change in changes) else None
+    if as_fixed:
+        fixed, as_fixed = (trial, as_fixed) if (trial := bench.run(as_fixed.setup)).is_scored else (fixed, None)
     several = len(applied) > 1 and len(applied) * len(fixed.setup.folds) <= MOST_FITS_ALONE
 
     def inflation(change: Change) -> Inflation:
@@ -202,7 +216,7 @@ def _inflations(
             note=change.caveat if change in applied else "too few rows are left to fix it along with the others",
         )
 
-    return fixed, sorted(map(inflation, changes), key=lambda one: -one.size)
+    return fixed, sorted(map(inflation, changes), key=lambda one: -one.size), as_fixed
 
 
 def _contest(trial: Trial, baselines: Mapping[str, Trial]) -> Contest:

@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from datalint import fixes, prose
+from datalint import fixes, prose, rulebook
 from datalint.analysis.entities import known_entities, new_entities
-from datalint.analysis.folds import Fold
+from datalint.analysis.folds import Fold, planned
 from datalint.dataset.rows import Dataset
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding
 from datalint.fixing.contamination import fitted_on_other_rows, made_from_faulty
+from datalint.fixing.layout import TRAIN
 from datalint.fixing.rebuilding import rebuild
 from datalint.fixing.resplitting import Resplitter, RowFix, turn_of
 from datalint.fixing.rounds import repair
 from datalint.io.table import ROW
 from datalint.models.components import components
+from datalint.models.folds import is_planned
 from datalint.models.sample import FAMILY, Keys, Sample
 from datalint.models.target import Array
 from datalint.probing.trials import Setup
@@ -92,12 +94,20 @@ def changed(setup: Setup, changes: Iterable[Change]) -> Setup:
     return setup
 
 
+class AsFixed(NamedTuple):
+    """The dataset that `fix` gives, and the rules that found fault only when it checked again."""
+
+    setup: Setup
+    uncovered: tuple[str, ...]
+
+
 class Fixer:
     """The changes that a run's `leaks` ask of one sample."""
 
     def __init__(self, run: Run, sample: Sample, leaks: Sequence[Finding], groups: Groups) -> None:
         self.run, self.sample, self.leaks, self.groups = run, sample, leaks, groups
         self._resplitter = Resplitter(run.spec, sample.data, sample.rows)
+        self._is_planned = is_planned(run.spec, sample.data)
 
     @cached_property
     def _rebuilt(self) -> dict[str, pl.Series]:
@@ -126,7 +136,12 @@ class Fixer:
 
     def _resplit(self, setup: Setup, fix: RowFix) -> Setup:
         before = [[fold.train, fold.held_out] for fold in setup.folds]
-        after = fix.apply(before)
+        if self._is_planned and fix.removed is not None:
+            removed = fix.removed | setup.removed
+            drawn = planned(self.run.spec, self.sample.data, self.sample.rows, among=~removed)
+            setup, after = setup._replace(removed=removed), [[drawn.train, drawn.held_out]]
+        else:
+            after = fix.apply(before)
         folds = [Fold(sets[0], sets[1], fold.round) for fold, sets in zip(setup.folds, after, strict=True)]
         misfitted = fitted_on_other_rows(self.run.timeline, setup.features, before, after)
         return setup._replace(folds=folds).without(list(misfitted))
@@ -165,10 +180,11 @@ class Fixer:
             refit if isinstance(finding.fix, fixes.RefitColumns | fixes.RemoveInterpolated) else None,
         )
 
-    def as_fix_has_it(self) -> Setup | None:
-        """With what checking again uncovers fixed too. None unless the sample is a whole, labelled split."""
+    def as_fix_has_it(self) -> AsFixed | None:
+        """None unless the sample is the whole of a planned split, or of one that is made and labelled."""
         data, rows = self.sample.data, self.sample.rows[ROW].to_numpy()
-        if not (self.sample.is_whole and len(data.folds) == 1 and any(one.labelled for one in data.folds[0][1:])):
+        is_made = len(data.folds) == 1 and any(one.labelled for one in data.folds[0][1:])
+        if not (self.sample.is_whole and (self._is_planned or (is_made and self.leaks))):
             return None
         try:
             done = repair(self.run, warnings=True)
@@ -177,7 +193,9 @@ class Fixer:
         features = tuple(name for name in data.features if name in done.features)
         if done.obstacles or not (rebuilt := done.rewritten.intersection(features)) <= self._rebuilt.keys():
             return None
-        trained = {boundary.earlier.name for boundary in data.boundaries if boundary.trained_on}
+        trained = {boundary.earlier.name for boundary in data.boundaries if boundary.trained_on} or {TRAIN}
         member = {name: np.isin(rows, part.rows) for name, part in done.parts.items()}
         train, held_out = ([one for name, one in member.items() if (name in trained) == side] for side in (True, False))
-        return Setup(features, [Fold(np.any(train, axis=0), np.any(held_out, axis=0))], rebuilt)
+        uncovered = {one.rule for one in done.changes} & rulebook.rules().keys() - {one.rule for one in self.leaks}
+        setup = Setup(features, [Fold(np.any(train, axis=0), np.any(held_out, axis=0))], rebuilt)
+        return AsFixed(setup, tuple(sorted(uncovered)))

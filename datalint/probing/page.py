@@ -51,7 +51,7 @@ def render_cell(report: Probed) -> str:
 
 def headline(report: Probed) -> str:
     words = f"{METRIC_WORDS[report.metric]} {figure(report.as_given)} as given"
-    if any(leak.cost for leak in report.prices):
+    if report.uncovered or any(leak.cost for leak in report.prices):
         return f"{words}, {figure(report.honest)} with the findings fixed{summary.unfixed(report)}"
     return words if report.prices else f"{words}, and no leak was found"
 
@@ -79,6 +79,7 @@ def _scores(report: Probed) -> Html:
     return parts.section(
         "Baselines and scores",
         bars(rows, start=chance, reference=chance),
+        [parts.note(sentence(f"{line}.")) for line in summary.uncovered(report)],
         parts.note(sentence(f"The control: {summary.control_words(report)}.")),
         lead="Bars grow from what chance scores. The baselines are scored with the findings fixed.",
         id="scores",

@@ -102,6 +102,8 @@ class Probed(CheckReport):
     baselines: Mapping[str, float | None]
     one_feature: str | None
     prices: tuple[Inflation, ...]
+    uncovered: tuple[str, ...] = ()
+    """The rules that found more once the plan was drawn or the findings were fixed. `honest` is free of that too."""
     importance: tuple[Importance, ...]
     shuffled: Shuffled | None
     model: str
@@ -130,6 +132,7 @@ class Probed(CheckReport):
             "baselines": dict(self.baselines),
             "one_feature": self.one_feature,
             "prices": [one.to_dict() for one in self.prices],
+            "uncovered": list(self.uncovered),
             "importance": [one._asdict() for one in self.importance],
             "shuffled": {
                 "mean": control and control.mean.value,

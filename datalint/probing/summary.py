@@ -14,6 +14,7 @@ SCORE_WORDS = {"as_given": "as given", "honest": "with the findings fixed"}
 
 
 def render(report: Probed) -> str:
+    leaks = [line for leak in report.prices for line in _inflation_lines(leak)]
     sections = {
         "Baselines": _table([(words, figure(score), "") for words, score in baselines(report)]),
         "Scores": _table(
@@ -23,7 +24,7 @@ def render(report: Probed) -> str:
             ]
         ),
         "Verification": [trust_words(report)],
-        "Leaks": [line for leak in report.prices for line in _inflation_lines(leak)] or ["none found"],
+        "Leaks": [*leaks, *uncovered(report)] or ["none found"],
         "Importance as given (score lost when permuted)": _table(
             [
                 (
@@ -53,6 +54,12 @@ def unfixed(report: Probed) -> str:
     """What to add to the score with the findings fixed, where it still holds a leak."""
     left = sum(not leak.is_fixed for leak in report.prices)
     return f", but for {left:,} that could not be" if left else ""
+
+
+def uncovered(report: Probed) -> list[str]:
+    """What the second score is free of, though no finding names it."""
+    words = f"`datalint fix --warnings` also finds and fixes {prose.listed(report.uncovered)} in the sets that it makes"
+    return [words] if report.uncovered else []
 
 
 def trust_words(report: Probed) -> str:
@@ -98,7 +105,7 @@ def next_step(report: Probed) -> str:
     doubts = [found for found in report.warnings if found.evidence == "model"]
     for found in (*inflating, *report.errors, *doubts, *report.warnings, *other_findings(report)):
         return f"{found.help.rstrip('.')} ({found.rule})"
-    return "no leak was found, so see where the model goes wrong with `datalint errors`"
+    return next(iter(uncovered(report)), "no leak was found, so see where the model goes wrong with `datalint errors`")
 
 
 def inflation_title(leak: Inflation) -> str:

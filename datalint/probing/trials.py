@@ -22,6 +22,8 @@ class Setup(NamedTuple):
     folds: Sequence[Fold]
     rebuilt: frozenset[str] = frozenset()
     """The features that are as of each prediction, and not as stored."""
+    removed: Array | np.bool_ = np.False_
+    """The rows that are at fault in themselves, which a plan is drawn without."""
 
     def without(self, names: Sequence[str]) -> "Setup":
         return self._replace(features=tuple(name for name in self.features if name not in names))

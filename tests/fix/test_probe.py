@@ -6,7 +6,7 @@ import pytest
 from fix.test_rebuilding import made, shop
 from fix.test_rebuilding import spec as shop_spec
 from fix.test_sets import PATIENTS, SLOW, dated, with_copies
-from probe.cases import LATE, patients, spec, with_days
+from probe.cases import LATE, churn, patients, spec, with_days, with_refund
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -29,12 +29,97 @@ CASES = {
 }
 
 
+def score_of(fixed):
+    train, test = (frame.drop_nulls("y") for frame in fixed.values())
+    model = LogisticRegression().fit(train[fixed.features], train["y"])
+    return roc_auc_score(test["y"], model.decision_function(test[fixed.features]))
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_the_second_score_is_that_of_the_fixed_sets(case, tmp_path):
     keys, table = CASES[case](tmp_path)
-    fixed = datalint.fix(keys, table, warnings=True)
-    train, test = fixed.values()
-    model = LogisticRegression().fit(train[fixed.features], train["y"])
     report = datalint.probe(keys, table, estimator=LogisticRegression())
-    assert report.honest == pytest.approx(roc_auc_score(test["y"], model.decision_function(test[fixed.features])))
+    assert report.honest == pytest.approx(score_of(datalint.fix(keys, table, warnings=True)))
     assert report.honest != report.as_given
+
+
+SPLITS = {
+    "column": {"column": "set"},
+    "sets": None,
+    "random": {"strategy": "random"},
+    "group": {"strategy": "group", "by": "clinic"},
+    "temporal": {"strategy": "temporal", "gap": "20d"},
+    "purged": {"strategy": "purged"},
+}
+FAULTS = ["none", "late feature", "copies", "shared entities", "immature labels", "out of order"]
+
+
+def planted(form, fault, seed):
+    """Rows in no order, a tenth of them unlabelled. The clinics differ in size."""
+    rng, rows = np.random.default_rng([seed, 1]), 600
+    days, who, where = rng.integers(300, size=(3, rows))
+    table = with_days(churn(rows, seed), days).with_columns(
+        y=pl.when(pl.Series(rng.random(rows) > 0.1)).then("y"), patient=who, clinic=np.sqrt(where * 9).astype(int)
+    )
+    keys = {"split": SPLITS[form], "columns": {name: {"role": "ignore"} for name in ("at", "patient", "clinic")}}
+    if form in ("temporal", "purged") or fault in ("immature labels", "out of order"):
+        keys |= SLOW
+        del keys["columns"]["at"]
+    match fault:
+        case "late feature":
+            table = with_refund(table).with_columns(pl.col("refund").fill_null(0))
+            keys["columns"] |= LATE
+        case "copies":
+            moved = {name: table[name].tail(60) for name in ("set", "at", "patient", "clinic")}
+            table = pl.concat([table, table.head(60).with_columns(**moved)])
+        case "shared entities":
+            keys["entities"] = PATIENTS
+            del keys["columns"]["patient"]
+        case "immature labels":  # more than the quarter that a plan in time would hold out
+            keys["label"] = SLOW["label"] | {"observed_until": "2025-08-20"}
+            table = table.with_columns(set=pl.Series(np.where(days < 150, "train", "test")))
+        case "out of order" if form == "temporal":
+            keys["split"] = {"strategy": "temporal"}
+    if form == "sets":
+        return spec(**keys), {name: table.filter(set=name).drop("set") for name in ("train", "test")}
+    return spec(**keys), table if form == "column" else table.drop("set")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("form", SPLITS)
+def test_on_every_form_of_split_the_second_score_is_the_first_of_the_fixed_dataset(form, fault):
+    keys, data = planted(form, fault, seed=len(FAULTS) * list(SPLITS).index(form) + FAULTS.index(fault))
+    fixed = datalint.fix(keys, data, warnings=True)
+    own, default = (datalint.probe(keys, data, estimator=one) for one in (LogisticRegression(), None))
+    assert own.honest == pytest.approx(score_of(fixed), abs=1e-9)
+    assert default.honest == pytest.approx(datalint.probe(fixed.spec, fixed).as_given, abs=1e-9)
+    acted_on = {change.rule for change in fixed.changes} - {"split"}
+    assert acted_on <= {*(price.rule for price in own.prices), *own.uncovered}
+    if fault == "none":
+        assert own.honest == own.as_given and default.honest == default.as_given
+    elif (form, fault) != ("purged", "out of order"):  # which that plan cannot be
+        assert acted_on and own.honest != own.as_given
+
+
+def test_rows_that_leave_change_neither_the_size_of_the_trees_nor_the_codes_of_text():
+    rng, rows = np.random.default_rng(0), 6_000
+    table = with_days(churn(rows), np.arange(rows) // 20).drop("set")
+    table = table.with_columns(town=pl.Series(rng.integers(2_000, size=rows)).cast(pl.String) + "x")
+    label = SLOW["label"] | {"observed_until": "2025-08-20"}
+    keys = spec(prediction_point="at", label=label, split={"strategy": "temporal", "gap": "20d"})
+    fixed = datalint.fix(keys, table, warnings=True)
+    assert datalint.probe(keys, table).honest == datalint.probe(fixed.spec, fixed).as_given
+
+
+def test_a_leak_that_shows_only_once_the_plan_is_drawn_is_named():
+    report = datalint.probe(spec(split={"strategy": "random"}), patients().drop("set", "patient"))
+    assert not report.prices and report.to_dict()["uncovered"] == ["near-duplicates"]
+    assert report.as_given > 0.9 and report.honest < 0.65
+    assert "also finds and fixes near-duplicates" in " ".join(str(report).split())
+    assert "no leak" not in str(report) + repr(report)
+
+
+def test_a_plan_in_time_holds_out_labelled_rows_where_the_latest_have_no_label_yet():
+    table = dated().drop("set").with_columns(y=pl.when(pl.int_range(600) < 400).then("y"))
+    fixed = datalint.fix(spec(prediction_point="at", split={"strategy": "temporal"}), table)
+    assert [(len(frame), frame["y"].count()) for frame in fixed.values()] == [(300, 300), (300, 100)]

@@ -180,7 +180,8 @@ def test_interpolated_rows_leave_every_set(made, steps):
     assert 0.98 * made < int(price.fix.split()[0].replace(",", "")) <= made
     assert price.cost.first == report.as_given > 0.88 and price.cost.gap.low > 0.03
     real = datalint.probe(spec(), table.head(-made))
-    assert price.score_without == report.honest == pytest.approx(real.honest, abs=0.06)
+    assert report.honest == pytest.approx(real.honest, abs=0.03)
+    assert price.score_without == pytest.approx(real.honest, abs=0.06) and "larger trees" in report.model
 
 
 def test_interpolated_rows_of_too_large_a_table_are_not_measured_by_dropping_their_columns(monkeypatch):

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
 import datalint
@@ -76,9 +76,9 @@ def test_features_of_any_type_reach_the_model(feature):
     ],
 )
 def test_every_form_of_split_is_scored_and_stated(keys, change, held_out):
-    report = datalint.probe(spec(**keys), churn(500).with_columns(**change))
+    report = datalint.probe(spec(**keys), churn(2_000).with_columns(**change))
     assert report.held_out.startswith(held_out)
-    assert report.as_given == pytest.approx(0.76, abs=0.1)
+    assert report.as_given == pytest.approx(0.78, abs=0.05)  # 500 held-out rows give a standard error of 0.02
 
 
 def test_many_folds_are_joined():
@@ -110,6 +110,32 @@ def test_a_pipeline_that_names_a_leaking_column_is_still_priced():
         make_column_transformer((StandardScaler(), ["refund", "usage", "tenure"])), LogisticRegression()
     )
     report = datalint.probe(spec(columns=LATE), with_refund(churn()).to_pandas(), estimator=pipeline)
+    assert report.scores == pytest.approx({"as_given": 0.98, "honest": 0.79}, abs=0.04)
+
+
+class Named(LogisticRegression):
+    def fit(self, x, y):
+        return super().fit(x[["refund", "usage", "tenure"]], y)
+
+    def decision_function(self, x):
+        return super().decision_function(x[["refund", "usage", "tenure"]])
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        make_pipeline(make_column_transformer((StandardScaler(), [0, 1])), LogisticRegression()),
+        make_pipeline(FunctionTransformer(lambda x: x.iloc[:, :2]), LogisticRegression()),
+    ],
+)
+def test_an_estimator_that_picks_columns_by_position_gets_the_same_ones_once_a_leak_is_dropped(estimator):
+    table = with_refund(churn()).select("refund", "noise", "usage", "y", "set")
+    report = datalint.probe(spec(columns=LATE), table.to_pandas(), estimator=estimator)
+    assert report.scores == pytest.approx({"as_given": 0.97, "honest": 0.5}, abs=0.07)
+
+
+def test_an_estimator_that_asks_for_a_dropped_column_in_its_own_code_gets_it_constant():
+    report = datalint.probe(spec(columns=LATE), with_refund(churn()).to_pandas(), estimator=Named())
     assert report.scores == pytest.approx({"as_given": 0.98, "honest": 0.79}, abs=0.04)
 
 
