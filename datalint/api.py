@@ -11,10 +11,10 @@ from datalint.credentials import without_credentials
 from datalint.engine import scanning
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Report
-from datalint.reporters.notebook import CheckReport
+from datalint.reporters.notebook import CheckReport, as_keywords
 from datalint.reporters.wording import unmet
 from datalint.spec.loading import load, load_mapping
-from datalint.spec.options import as_keywords, spec_of
+from datalint.spec.options import spec_of
 from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 

@@ -82,7 +82,7 @@ class Document:
         except (OSError, ValueError) as error:
             raise CannotCheck(f"cannot read {file}: {getattr(error, 'strerror', error)}") from None
 
-    def locate(self, key: Key, *, name: bool = False) -> Span:
+    def locate(self, key: Key, *, name: bool = False) -> Span | None:
         """Where the value at `key` stands, or with `name` the key itself. An absent key gives its nearest parent."""
         if self._root is None:
             return Span(self.file, 1, 1, 1)

@@ -13,6 +13,7 @@ from datalint.findings import CannotCheck, Evidence, Severity
 
 Topic = Literal["preprocessing", "duplicates", "entities", "features", "windows", "statistics", "order"]
 Declared = Literal["late", "unknown", "fitted_on_all", "on_trust"]
+_COMMANDS: dict[Evidence, str] = {"model": "probe", "code": "code", "replay": "replay"}
 
 
 class _Strict(BaseModel):
@@ -67,6 +68,11 @@ class Rule(_Strict):
     @property
     def default(self) -> str:
         return self.severity if self.on_by_default else "off"
+
+    @property
+    def only_command(self) -> str | None:
+        """The one command that gathers its evidence, where `check` does not."""
+        return _COMMANDS.get(self.evidence[0]) if len(self.evidence) == 1 else None
 
 
 def folder() -> Path:

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from datalint import rulebook
-from datalint.engine.registry import CHECKS
+from datalint.engine.registry import CHECKS, SCORE_CHECKS, UNUSED_WAIVER, rules_with
 
 RULES = [rule for rule in rulebook.rules().values() if rule.failing]
 
@@ -17,8 +17,9 @@ def run(project, rule, case):
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 def test_the_failing_example_draws_its_rule(project, rule):
-    found = {finding["rule"]: finding["severity"] for finding in run(project, rule, rule.failing).findings}
-    assert found.get(rule.name) == rule.severity
+    found = {finding["rule"]: finding for finding in run(project, rule, rule.failing).findings}
+    assert found[rule.name]["severity"] == rule.severity
+    assert found[rule.name]["evidence"] in rule.evidence
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
@@ -44,6 +45,19 @@ def test_a_threshold_at_an_extreme_stops_no_run(project, rule, name, value):
 def test_a_rule_is_hidden_only_by_rules_that_run_before_it():
     order = [check.rule for check in CHECKS]
     assert [(r.name, name) for r in RULES for name in r.hidden_by if order.index(name) >= order.index(r.name)] == []
+
+
+def test_each_rule_file_lists_the_evidence_that_is_gathered_for_it():
+    assert {*rules_with("spec"), *rules_with("data")} == {check.rule for check in (*CHECKS, UNUSED_WAIVER)}
+    assert set(rules_with("model")) == {check.rule for check in SCORE_CHECKS}
+    assert set(rules_with("code")) == {rule.name for rule in rulebook.rules().values() if rule.code} | {"unused-waiver"}
+
+
+@pytest.mark.parametrize(("name", "command"), [("test-set-reused", "code"), ("below-baseline", "probe")])
+def test_a_selected_rule_that_only_another_command_runs_is_listed_as_skipped(project, name, command):
+    project.write("datalint.yaml", {"version": 1, "label": "y"})
+    skipped = project.run("check", "--select", name, "--format", "json").json["skipped"]
+    assert [one["reason"] for one in skipped if one["rule"] == name] == [f"only `datalint {command}` runs it"]
 
 
 def test_explain_suggests_the_nearest_rule(project):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from datalint.cli import output
 from datalint.cli.terminal import progress
-from datalint.code.linting import RULES, SUFFIXES, lint
+from datalint.code.linting import SUFFIXES, lint
+from datalint.engine.registry import rules_with
 from datalint.findings import CannotCheck
 
 
@@ -27,9 +28,16 @@ def with_file_names_marked(argv: Sequence[str]) -> list[str]:
 
 def execute(args: argparse.Namespace) -> int:
     selected, ignored, required = map(output.rules_named, (args.select, args.ignore, args.require))
-    rules = frozenset(RULES).intersection(selected or RULES) - ignored
-    if left_out := sorted(required - rules):
-        raise CannotCheck(*(f"{name} is required, but this run of `datalint code` leaves it out" for name in left_out))
+    # Reading the rule files would add a tenth to the run of a hook that finds nothing.
+    left_out = _left_out(selected, ignored, required) if selected or ignored or required else frozenset()
+    return output.finish(lint(args.paths or [Path()], left_out, progress), args)
+
+
+def _left_out(selected: frozenset[str], ignored: frozenset[str], required: frozenset[str]) -> frozenset[str]:
+    known = rules_with("code")
+    rules = frozenset(known).intersection(selected or known) - ignored
+    if unmet := sorted(required - rules):
+        raise CannotCheck(*(f"{name} is required, but this run of `datalint code` leaves it out" for name in unmet))
     if not rules:
-        raise CannotCheck(f"no rule is left to run; `datalint code` has {', '.join(RULES)}")
-    return output.finish(lint(args.paths or [Path()], rules, progress), args)
+        raise CannotCheck(f"no rule is left to run; `datalint code` has {', '.join(known)}")
+    return frozenset(known) - rules

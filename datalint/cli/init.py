@@ -15,7 +15,7 @@ from datalint.drafting.survey import survey
 from datalint.files import refuse_taken, write_new
 from datalint.findings import CannotCheck
 from datalint.reporters.escaping import inert_lines
-from datalint.spec.loading import BadSpec, without_lines
+from datalint.spec.loading import BadSpec, load_options, without_lines
 from datalint.spec.options import spec_of
 
 
@@ -86,4 +86,5 @@ def _begun(args: argparse.Namespace) -> Draft:
         return draft_model(args.from_dbt, args.model, spec_of(vars(args)))
     if args.data is None or args.label is None:
         raise CannotCheck("give DATA and --label, or --from-dbt MANIFEST and --model")
-    return Draft(spec_of(vars(args)))
+    load_options(options := spec_of(vars(args)), args.data)
+    return Draft(options)

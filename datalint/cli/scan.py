@@ -11,7 +11,7 @@ from datalint.credentials import without_credentials
 from datalint.engine.scanning import scan
 from datalint.findings import Report
 from datalint.reporters.escaping import command_line
-from datalint.spec.options import spec_of
+from datalint.spec.options import flag, spec_of
 
 WHAT_A_SPLIT_ADDS = (
     "Give a held-out file or --split-column to also find duplicates and entities on both sides, and encodings,\n"
@@ -54,7 +54,7 @@ def _table_arguments(args: argparse.Namespace) -> Iterator[str]:
     paths = map(without_credentials, (args.data, *args.held_out))
     yield from (f"./{path}" if path.startswith("-") else path for path in paths)
     for name in vars(parser.parse_args([])):
-        given, option = getattr(args, name), f"--{name.replace('_', '-')}"
+        given, option = getattr(args, name), flag(name)
         if name not in ("data", "held_out") and given is not None:
             for value in given if isinstance(given, list) else [given]:
                 value = without_credentials(value) if name in ("snapshot", "served") else value

@@ -12,15 +12,6 @@ from datalint.code.rows import Cut, Rows
 from datalint.code.sources import Site
 from datalint.code.values import AHEAD, OF_ROWS, Data, Evaluation, Fit, Trace
 
-RULES = (
-    "preprocessing-before-split",
-    "global-target-statistic",
-    "cross-split-duplicates",
-    "future-window",
-    "split-not-in-time-order",
-    "test-set-reused",
-)
-
 
 class Leak(NamedTuple):
     rule: str

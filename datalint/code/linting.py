@@ -7,16 +7,15 @@ from pathlib import Path
 from datalint.code import leaks, library, messages, sources, waivers
 from datalint.code.interpreter import MOST_CALL_DEPTH, MOST_STEPS, Interpreter, check_time, deadline_from_now
 from datalint.code.waivers import Waiver
+from datalint.engine.registry import UNUSED_WAIVER, rules_with
 from datalint.files import FOREIGN
 from datalint.findings import Checked, Finding, Mark, Problem, Report, Skip, fingerprinted, problems_of
 from datalint.reporters.wording import in_repository
 
 SUFFIXES = (".py", ".ipynb")
-UNUSED_WAIVER = "unused-waiver"
-RULES = (*leaks.RULES, UNUSED_WAIVER)
 
 
-def lint(paths: Sequence[Path], rules: frozenset[str], progress: Callable[[str], None]) -> Report:
+def lint(paths: Sequence[Path], left_out: frozenset[str], progress: Callable[[str], None]) -> Report:
     """Check the named files, and the scripts and notebooks in the named folders."""
     problems: list[Problem] = []
     files: dict[str, Path] = {}
@@ -30,7 +29,7 @@ def lint(paths: Sequence[Path], rules: frozenset[str], progress: Callable[[str],
     for file in files.values():
         progress(file.as_posix())
         try:
-            reports.append(_lint(file, rules))
+            reports.append(_lint(file, left_out))
         except RecursionError:
             reports.append(Report(problems=(Problem(f"{file.as_posix()}: {sources.TOO_DEEP}"),)))
         except Exception as error:
@@ -56,12 +55,12 @@ def _search(folder: Path, problems: list[Problem]) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files) if name.lower().endswith(SUFFIXES) and name[0] != ".")
 
 
-def _lint(path: Path, rules: frozenset[str]) -> Report:
+def _lint(path: Path, left_out: frozenset[str]) -> Report:
     file, source = path.as_posix(), sources.read(path)
     found, unread, deadline = [], source.unread[:], deadline_from_now()
     if any(library.fitting_words().search(cell.text) for cell in source.cells):
         interpreter = Interpreter(deadline)
-        found = [leak for leak in leaks.find(interpreter.interpret(source.cells), deadline) if leak.rule in rules]
+        found = [one for one in leaks.find(interpreter.interpret(source.cells), deadline) if one.rule not in left_out]
         if interpreter.is_partial:
             unread.append(f"calls past {MOST_CALL_DEPTH} levels or {MOST_STEPS:,} steps were not followed")
         interpreter.close()
@@ -75,13 +74,18 @@ def _lint(path: Path, rules: frozenset[str]) -> Report:
         covering = {waiver for waiver in given if waiver.covers(leak.rule, leak.site)}
         (waived if covering else findings).append(messages.finding(leak))
         used |= covering
-    if UNUSED_WAIVER in rules and not unread:
-        findings += [_unused(one) for one in given if one not in used and (one.rule in rules or one.rule not in RULES)]
+    if UNUSED_WAIVER.rule not in left_out and not unread:
+        findings += [_unused(one) for one in given if one not in used and one.rule not in left_out]
     problems = tuple(one for one in comments if isinstance(one, Problem))
     return Report(
         findings=tuple(fingerprinted(findings, in_repository(file))) if findings else (),
         waived=tuple(waived),
-        skipped=tuple(Skip(rule, file, reason) for reason in unread for rule in leaks.RULES if rule in rules),
+        skipped=tuple(
+            Skip(rule, file, reason)
+            for reason in unread
+            for rule in rules_with("code")
+            if rule not in (*left_out, UNUSED_WAIVER.rule)
+        ),
         problems=problems,
         checked=(Checked(file, "", None, ()),),
         sources=source.texts if findings or problems else {},
@@ -90,7 +94,7 @@ def _lint(path: Path, rules: frozenset[str]) -> Report:
 
 def _unused(waiver: Waiver) -> Finding:
     return Finding(
-        rule=UNUSED_WAIVER,
+        rule=UNUSED_WAIVER.rule,
         severity="warning",
         evidence="code",
         spec=waiver.span.file,

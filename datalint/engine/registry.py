@@ -1,11 +1,18 @@
-"""Every check of a table, in the order in which they run. An earlier finding may stand in for a later one."""
+"""Every check of a table, in the order in which they run, and the rules that each kind of evidence bears on.
+
+An earlier finding may stand in for a later one.
+"""
 
 from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from datalint.spec.resolved import Spec
+from datalint import rulebook
+from datalint.findings import Evidence
+
+if TYPE_CHECKING:
+    from datalint.spec.resolved import Spec
 
 
 class Check(NamedTuple):
@@ -21,7 +28,7 @@ class Check(NamedTuple):
     """Whether some of its findings are reported even where its rule is left out."""
     optional: bool = False
     """Whether its rule counts as checked without it, once a replay or an earlier check has run that rule."""
-    concerns: Callable[[Spec], object] = bool
+    concerns: Callable[["Spec"], object] = bool
     """Whether a spec has the key that it checks, for keys that most specs have no use for."""
 
     def load(self) -> ModuleType:
@@ -80,3 +87,9 @@ SCORE_CHECKS = (
 UNUSED_WAIVER = Check("unused-waiver", "unused_waiver", about_spec=True)
 """It judges the others' results, so it runs when a report is made, after any rules that a command has added."""
 ABOUT_SPEC = frozenset(check.rule for check in (*CHECKS, UNUSED_WAIVER) if check.about_spec)
+
+
+def rules_with(evidence: Evidence) -> list[str]:
+    """Those whose file lists it, in the order in which they run. `code` and `replay` report under these."""
+    names = dict.fromkeys((*(check.rule for check in CHECKS), *rulebook.rules()))
+    return [name for name in names if evidence in rulebook.rules()[name].evidence]

@@ -112,6 +112,7 @@ class Run:
         outcomes = list(self._unused_waivers())
         standing, accepted = self.resolver.resolved([one for one in outcomes if isinstance(one, Finding)])
         skipped = [*self.resolver.skipped, *(one for one in outcomes if isinstance(one, Skip))]
+        skipped += self._left_to_other_commands()
         named = {name for finding in standing if finding.severity != "info" for name in finding.columns}
         on_lateness = rulebook.objecting_to("late").name
         named.update(name for skip in skipped if skip.rule == on_lateness for name in skip.columns)
@@ -137,6 +138,12 @@ class Run:
             yield context.skip(reason)
         elif self.spec.model.waivers:
             yield from UNUSED_WAIVER.load().check(context, resolver.waivers.matched, resolver.ran, resolver.skipped)
+
+    def _left_to_other_commands(self) -> Iterator[Skip]:
+        request = self.resolver.request
+        for name in sorted(request.select - request.ignore - request.require - self.resolver.ran):
+            if command := rulebook.rules()[name].only_command:
+                yield Skip(name, self.spec.file, f"only `datalint {command}` runs it")
 
     def _passed_over(self) -> tuple[str, ...]:
         if not self.dataset:

@@ -8,8 +8,9 @@ from datalint.engine.registry import ABOUT_SPEC
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Report
 from datalint.spec.loading import load_options
+from datalint.spec.options import option_for
 from datalint.spec.request import Request
-from datalint.spec.resolved import OPTIONS, Spec
+from datalint.spec.resolved import Spec
 
 
 def scan(options: dict[str, Any], name: str, request: Request) -> Report:
@@ -25,10 +26,10 @@ def scan(options: dict[str, Any], name: str, request: Request) -> Report:
     return examination.run().report()
 
 
-def refuse_absent(spec: Spec, columns: Collection[str], where: str, *, from_options: bool = True) -> None:
+def refuse_absent(spec: Spec, columns: Collection[str], where: str) -> None:
     """Stop unless the label, time, keys and split are among `columns`."""
     problems = [
-        (f"{OPTIONS[str(key[0])]}: " if from_options else "")
+        (f"{option_for(key[:1])}: " if spec.from_options else "")
         + f"there is no column `{name}` in {where}"
         + (prose.suggestion(name, columns) or f"; the columns are {prose.named(columns, most=12)}")
         for name, key in spec.structural.items()

@@ -33,7 +33,8 @@ class Waivers:
         notes = []
         for index, lapse in lapses.items():
             key, words = lapse or ("column", f"waives only {prose.named(covers[index])}")
-            notes.append(Mark(self.spec.document.locate(("waivers", index, key)), words))
+            if span := self.spec.locate("waivers", index, key):
+                notes.append(Mark(span, words))
         return replace(finding, columns=left, marks=(*finding.marks, *notes)) if notes else finding
 
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from datalint import prose, rulebook
 from datalint.dataset.opening import open_dataset
+from datalint.engine.registry import rules_with
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding, Report, Skip
 from datalint.replaying.baseline import Baseline
-from datalint.replaying.bench import FUTURE, LABELS, MISMATCH, ON_OUTCOME, RULES, VALUES, Bench, Omission
+from datalint.replaying.bench import FUTURE, LABELS, MISMATCH, ON_OUTCOME, VALUES, Bench, Omission
 from datalint.replaying.builds import Builder, Built
 from datalint.replaying.code_lines import Code
 from datalint.replaying.experiments import Experiment
@@ -156,7 +157,7 @@ def _deliver(run: Run, findings: Sequence[Finding], omissions: Sequence[Omission
     merged: dict[tuple[str, str], dict[str, None]] = {}
     for one in omissions:
         merged.setdefault(one[:2], {}).update(dict.fromkeys(one.columns))
-    for name in RULES:
+    for name in rules_with("replay"):
         rule = rulebook.rules()[name]
         skips = [Skip(name, run.spec.file, why, tuple(columns)) for (of, why), columns in merged.items() if of == name]
         if reason := run.resolver.why_off(rule):

@@ -14,14 +14,13 @@ from datalint.replaying.inputs import Input
 from datalint.replaying.outcomes import SELECTION, Judge, Outcome
 from datalint.replaying.pipelines import BuildFailed
 
-RULES = FUTURE, LABELS, VALUES, MISMATCH, ON_OUTCOME = (
+FUTURE, LABELS, VALUES, MISMATCH, ON_OUTCOME = (
     "future-window",
     "global-target-statistic",
     "preprocessing-before-split",
     "label-mismatch",
     "selection-on-outcome",
 )
-"""Those that replay reports under."""
 
 
 class Witness(NamedTuple):

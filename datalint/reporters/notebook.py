@@ -10,7 +10,7 @@ from datalint import prose
 from datalint.findings import Finding, Report
 from datalint.reporters import text, wording
 from datalint.reporters.html import Content, Html, joined, parts, sentence, tag
-from datalint.spec.options import as_keywords
+from datalint.spec.options import OPTIONS, flag
 
 OPEN_FINDINGS = 8
 """About one screen. The others are folded."""
@@ -18,6 +18,8 @@ WITHOUT_A_SPEC = (
     "A late column that looks ordinary shows in no table. To say when each is known, and to ignore a column or waive "
     "a finding, write a spec for `datalint.check(spec, frame)`"
 )
+_KEYWORDS = {flag(name): f"`{name}=`" for name in (*OPTIONS.values(), "show_values")}
+_FLAG = re.compile(r"`[^`]*`|(?<![^ (])--[\w-]+")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -46,6 +48,11 @@ class CheckReport(Report):
             folded(f"{rules} skipped, in whole or in part", _notes(skips)) if skips else None,
             None if self.sources else _notes([WITHOUT_A_SPEC]),
         )
+
+
+def as_keywords(message: str) -> str:
+    """With each option spelled as Python takes it. What stands in backticks may be a user's name, and is left."""
+    return _FLAG.sub(lambda found: _KEYWORDS.get(found[0], found[0]), message)
 
 
 def tone_of(report: Report) -> parts.Tone:

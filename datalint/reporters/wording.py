@@ -94,9 +94,8 @@ def unmet(report: Report, required: Collection[str], command: str) -> Iterator[P
         if skip.rule in required:
             yield Problem(f"{skip.spec}: {skip_title(skip)} is required, but was skipped: {skip.reason}")
     for name in sorted(required):
-        for evidence, only in (("model", "probe"), ("code", "code"), ("replay", "replay")):
-            if rulebook.rules()[name].evidence == [evidence] and command != only:
-                yield Problem(f"{name} is required, but only `datalint {only}` runs it")
+        if (only := rulebook.rules()[name].only_command) not in (None, command):
+            yield Problem(f"{name} is required, but only `datalint {only}` runs it")
 
 
 def repository_root() -> Path:

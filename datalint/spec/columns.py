@@ -108,7 +108,7 @@ class Entry(NamedTuple):
     document: Document
     file_owner: str | None
 
-    def locate(self, *key: str | int) -> Span:
+    def locate(self, *key: str | int) -> Span | None:
         return self.document.locate(("columns", self.name, *key), name=not key)
 
     def starred(self) -> dict[str, list[str]]:
@@ -276,6 +276,7 @@ def _merge(name: str, entries: tuple[Entry, ...], columns: list[Column]) -> Decl
             first = given_by.setdefault(key, entry)
             if values.setdefault(key, value) != value and specificity(first) == specificity(entry):
                 other = first.locate(key)
+                assert other, "options declare no columns"
                 message = (
                     f"`{entry.name}` and `{first.name}` ({other.file}:{other.line}) are equally specific and disagree "
                     f"on `{key}` of `{name}`; make them agree, or settle it in a more specific entry"

@@ -20,6 +20,7 @@ from datalint.spec.columns import Columns, Entry, is_pattern
 from datalint.spec.consistency import inconsistencies
 from datalint.spec.durations import Duration
 from datalint.spec.models import Include, SpecFile
+from datalint.spec.options import Options, option_for
 from datalint.spec.resolved import DeclaredSource, Origin, Spec
 from datalint.spec.values import on_calendar
 
@@ -55,18 +56,17 @@ def load(path: str | os.PathLike[str], read: Reader = Document.read) -> Spec:
     return _Loader(read).spec(Path(path))
 
 
-def load_mapping(mapping: Mapping[str, Any], name: str = "<spec>", origin: Origin = "mapping") -> Spec:
+def load_mapping(mapping: Mapping[str, Any], name: str = "<spec>") -> Spec:
     """A spec given in Python. It is written out as YAML, so that findings can point at its lines."""
     plain = _plain(mapping, 0)
     plain.setdefault("version", 1)
     text = yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None, width=200)
-    return _Loader(Document.read).spec(Path("datalint.yaml"), Document(name, text), origin)
+    return _Loader(Document.read).spec(Path("datalint.yaml"), Document(name, text), "mapping")
 
 
 def load_options(options: Mapping[str, Any], name: str) -> Spec:
     """What a command's options say of a table, under the keys of a spec."""
-    with without_lines():
-        return load_mapping(options, name, "options")
+    return _Loader(Document.read).spec(Path("datalint.yaml"), Options(name, _plain(options, 0)), "options")
 
 
 @contextmanager
@@ -163,6 +163,7 @@ class _Loader:
             if len(self.problems) >= MOST_PROBLEMS or self.values > MOST_VALUES:
                 break
             here = document.locate(("include", index))
+            assert here, "options include nothing"
             try:
                 for included, inner in self._included(Path(os.path.normpath(path.parent / name)), trail):
                     self.include_lines[self.documents[included].file] = self.include_lines.get(here.file, here.line)
@@ -246,7 +247,8 @@ def _problem(model: type[BaseModel], document: Document, detail: ErrorDetails) -
         message = f"expected {_EXPECTED[kind]}"
     else:
         message = detail["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
-    return Problem(f"{_dotted(key)}: {message}" if key else message, document.locate(key))
+    name = (isinstance(document, Options) and option_for(key)) or _dotted(key)
+    return Problem(f"{name}: {message}" if key else message, document.locate(key))
 
 
 def _dotted(key: Key) -> str:

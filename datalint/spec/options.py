@@ -1,10 +1,10 @@
 """The options with which `scan` and `init` describe a table that has no spec."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from datalint.document import Document, Key
 from datalint.findings import CannotCheck
 
 READING = {
@@ -18,17 +18,46 @@ READING = {
     "timezone": "the zone of times that state none",
     "sheet": "the sheet of an Excel workbook",
 }
-_KEYWORDS = (*READING, "null_value", "label", "time", "entity", "split_column", "maturation", "key", "snapshot")
-_FLAGS = "|".join(name.replace("_", "-") for name in (*_KEYWORDS, "taken_at", "served", "show_values"))
+OPTIONS = {name.removeprefix("data_"): name for name in READING} | {
+    "null_values": "null_value",
+    "label": "label",
+    "prediction_point": "time",
+    "entities": "entity",
+    "split": "split_column",
+    "maturation": "maturation",
+    "key": "key",
+    "snapshots": "snapshot",
+    "taken_at": "taken_at",
+    "served": "served",
+}
+"""The option that gives each key of a spec."""
 
 
-def as_keywords(message: str) -> str:
-    """With each option spelled as Python takes it. What stands in backticks may be a user's name, and is left."""
-    return re.sub(
-        rf"(`[^`]*`)|(?<![^ (])(?<!^$)--({_FLAGS})(?![\w-])".replace("(?<!^$)", ""),
-        lambda found: found[1] or f"`{found[2].replace('-', '_')}=`",
-        message,
-    )
+class Options(Document):
+    """The options under the keys of a spec. They have no text, so no finding or problem points at a line."""
+
+    def __init__(self, name: str, keys: Mapping[str, Any]) -> None:
+        super().__init__(name, "")
+        self.data = _as_text(keys)
+
+    def locate(self, key: Key, *, name: bool = False) -> None:
+        return None
+
+
+def _as_text(value: Any) -> Any:
+    """As a document's scalars are."""
+    if isinstance(value, Mapping):
+        return {name: _as_text(item) for name, item in value.items()}
+    return list(map(_as_text, value)) if isinstance(value, list) else None if value is None else str(value)
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def option_for(key: Sequence[str | int]) -> str | None:
+    """The flag that gives the value at `key`."""
+    return next((flag(OPTIONS[part]) for part in reversed(key) if isinstance(part, str) and part in OPTIONS), None)
 
 
 def set_names(held_out: list[str]) -> list[str]:
@@ -43,7 +72,7 @@ def spec_of(given: Mapping[str, Any]) -> dict[str, Any]:
     if held_out and given["split_column"]:
         raise CannotCheck("give held-out files or --split-column, not both")
     spec: dict[str, Any] = {"version": 1}
-    reading = {name.removeprefix("data_"): given[name] for name in READING} | {"null_values": given["null_value"]}
+    reading = {key: given[name] for key, name in OPTIONS.items() if name in (*READING, "null_value")}
     options = {name: value for name, value in reading.items() if value is not None}
     if data is not None and not held_out:
         spec["data"] = {"path": data, **options} if options else data

@@ -15,19 +15,10 @@ from datalint.spec.columns import Columns, Declaration, Patterns, is_pattern, ma
 from datalint.spec.data import Data
 from datalint.spec.durations import ZERO, Duration
 from datalint.spec.models import Source, SpecFile, Timestamp, Waiver
+from datalint.spec.options import option_for
 from datalint.spec.values import Moment
 
 Origin = Literal["file", "mapping", "options"]
-OPTIONS = {
-    "label": "--label",
-    "prediction_point": "--time",
-    "entities": "--entity",
-    "split": "--split-column",
-    "maturation": "--maturation",
-    "key": "--key",
-    "snapshots": "--snapshot",
-}
-"""The option that gives each key where there is no spec."""
 _AGES = re.compile(r"(?<![a-z])(cycles?|age|tenure|visit|lap|elapsed|since)(?![a-z])")
 _SHARED_CYCLES = re.compile("billing|election|forecast|epoch|1970")
 _CALENDAR_STEPS = re.compile(r"(?<![a-z])(date|week|month|quarter|year|period|calendar)(?![a-z])")
@@ -49,7 +40,7 @@ class DeclaredSource(NamedTuple):
     document: Document
     folder: Path
 
-    def locate(self, *key: str) -> Span:
+    def locate(self, *key: str) -> Span | None:
         return self.document.locate(("sources", self.name, *key), name=not key)
 
 
@@ -90,7 +81,8 @@ class Spec:
         include_lines: Mapping[str, int],
         origin: Origin,
     ) -> None:
-        self.model, self.documents, self.columns, self.sources = model, documents, columns, sources
+        self.model: SpecFile = model
+        self.documents, self.columns, self.sources = documents, columns, sources
         self.path, self.document = next(iter(documents.items()))
         self.on_disk, self.from_options = origin == "file", origin == "options"
         self._include_lines = include_lines
@@ -111,13 +103,12 @@ class Spec:
         return Spec(self.model, self.documents, columns, self.sources, include_lines={}, origin="file")
 
     def locate(self, *key: str | int) -> Span | None:
-        """Options stand on no line."""
-        return None if self.from_options else self.document.locate(key)
+        return self.document.locate(key)
 
     def undeclared(self, key: str) -> str:
         """Why a check that needs this key cannot run, in the terms that the user has to supply it in."""
         if self.from_options:
-            return f"needs {'a held-out file or ' * (key == 'split')}{OPTIONS.get(key, 'a spec')}"
+            return f"needs {'a held-out file or ' * (key == 'split')}{option_for([key]) or 'a spec'}"
         return _UNDECLARED.get(key, f"the label has no `{key}`")
 
     def line_leading_to(self, span: Span) -> int:

@@ -59,6 +59,7 @@ def test_the_cost_tells_a_scaler_from_a_selector(project):
 @given(st.data())
 def test_nested_splits_agree_with_real_sets_of_rows(tmp_path_factory, data):
     from datalint.code.linting import lint
+    from datalint.engine.registry import rules_with
 
     sets, lines = {"X": frozenset(range(64))}, []
     waiting = ["X"]
@@ -75,7 +76,7 @@ def test_nested_splits_agree_with_real_sets_of_rows(tmp_path_factory, data):
         f"model.fit(s.transform({trained}), y).score(s.transform({held}))",
     ]
     (path := tmp_path_factory.mktemp("code") / "train.py").write_text(HEAD + "\n".join(lines))
-    report = lint([path], frozenset({"preprocessing-before-split"}), lambda _: None)
+    report = lint([path], frozenset(rules_with("code")) - {"preprocessing-before-split"}, lambda _: None)
     assert bool(report.findings) == bool(sets[learned] & sets[held])
 
 

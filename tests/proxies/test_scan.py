@@ -68,6 +68,17 @@ def test_a_wrong_call_points_into_no_spec(project, files, call):
     assert "-->" not in result.err
 
 
+@pytest.mark.parametrize("command", ["scan", "init"])
+@pytest.mark.parametrize(
+    ("option", "typed"), [("--maturation", "soon"), ("--header-row", "x"), ("--data-format", "xml")]
+)
+def test_a_bad_value_is_reported_under_its_option(project, files, command, option, typed):
+    result = project.run(command, "all.csv", "--label", "y", option, typed)
+    assert result.status == 2
+    assert result.err.startswith(f"error: {option}: ")
+    assert "-->" not in result.err
+
+
 def test_the_suggested_command_hands_odd_names_to_init_unchanged(project, files, needs):
     bash, file, label = needs(shutil.which("bash"), "bash"), "it's $HOME; a.csv", "-y\t`é`"
     project.write(file, files.rename({"y": label}))

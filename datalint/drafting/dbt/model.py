@@ -41,7 +41,7 @@ def draft_model(manifest: Path, name: str, given: dict[str, Any]) -> Draft:
     draft.settings = respelled(draft.settings, columns)
     spec = load(draft.settings)
     stated = {key: keys or {} for key, keys in (draft.settings.pop("columns", None) or {}).items()}
-    refuse_absent(spec, columns, where, from_options=False)
+    refuse_absent(spec, columns, where)
 
     declarations = Declarations(lineage, model, columns, spec, stated)
     draft.columns = {
