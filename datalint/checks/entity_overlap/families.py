@@ -132,7 +132,7 @@ def _share_values(sample: Labelled, levels: Mapping[str, Floats | Codes], one: s
     if first.is_text != second.is_text:
         return False
     ours, theirs = levels[one], levels[other]
-    shared = pl.Series(ours).is_in(pl.Series(theirs).implode()).sum()
+    shared = np.isin(ours, theirs).sum()
     # A sample of many distinct things shows few of them twice.
     is_sparse = first.is_text or 2 * min(len(ours), len(theirs)) > len(sample.rows)
     return bool(shared >= (LEAST_ENTITIES / 2 if is_sparse else LEAST_SHARED * max(len(ours), len(theirs))))

@@ -69,16 +69,19 @@ class Scale(NamedTuple):
 def _standard(x: Column, step: float) -> Iterator[Scale]:
     """As a scaler leaves it; in other units, whose origin is a round number; and winsorised."""
     grid = 10 ** np.floor(np.log10(x.deviation))
-    centre, slack = round(x.mean / grid) * grid + 0.0, step and step * _error_of_mean(x)
+    centre, margin = round(x.mean / grid) * grid + 0.0, SCALING_Z * x.standard_error
     (least, most), unit = STANDARD_DEVIATIONS, x.deviation
+    is_near_standard = x.step < COARSEST_STEP and abs(x.mean) < margin and least < unit < most
+    is_near_round = x.step < FINEST_NATURAL_STEP * unit and abs(x.mean - centre) < margin * unit
+    if not (is_near_standard or is_near_round):
+        return
+    slack, squares = step and step * _error_of_mean(x), Column(x.values**2, x.weights)
     # A sample may lack the outliers that make up the variance. With too many, its standard error grows too.
-    squares, margin = Column(x.values**2, x.weights), SCALING_Z * x.standard_error
-    is_small_enough = squares.mean - 1 < margin * squares.deviation + x.step
-    if x.step < COARSEST_STEP and abs(x.mean) < margin and least < unit < most and is_small_enough:
+    if is_near_standard and squares.mean - 1 < margin * squares.deviation + x.step:
         yield Scale("standardised", _moments(0, 1, slack + FLOAT32_ERROR), off_centre=abs(x.mean))
         if ends := caps(x):
             yield _winsorised(x, ends, slack + FLOAT32_ERROR)
-    if x.step < FINEST_NATURAL_STEP * unit and abs(x.mean - centre) < margin * unit and len(x.levels) >= FEW:
+    if is_near_round and len(x.levels) >= FEW:
         # There are many round numbers to meet by chance, so each must be met more closely.
         slack = min(slack + FLOAT32_ERROR * (unit + abs(centre)), ROUND_WITHIN * unit)
         yield Scale("standardised", _moments(centre, None, slack), unit, off_centre=abs(x.mean - centre))
