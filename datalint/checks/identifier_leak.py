@@ -30,6 +30,7 @@ CLASS_SHARE = 1 / 3
 MOST_DIGITS = 15
 """These fit a float exactly."""
 TEXTS_READ = 100
+"""A column of names or addresses shows two words among so many cells."""
 NAMED_AS_ID = re.compile(r"(^|[\W_])(?i:id|key|no|nr|num|number|index|idx|row|rownames|serial)$|[a-z](Id|ID|No)$")
 """Ids that were issued with gaps look like any large whole number, so they count only if they are also named so."""
 

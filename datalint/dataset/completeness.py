@@ -101,7 +101,8 @@ def _empty(spec: Spec, data: Dataset, labelled: int) -> Faults:
 
 
 def _extent(data: Dataset, partition: Partition) -> str:
-    if T0 not in data.times.present or len(partition.key) < 3:
+    has_own_entry = bool(partition.key[2:])
+    if T0 not in data.times.present or not has_own_entry:
         return ""
     bounds = data.measure({"first": nw.col(T0).min(), "last": nw.col(T0).max()})
     return f"; the prediction points run from {' to '.join(map(data.clock.words, bounds.values()))}"

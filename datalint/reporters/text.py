@@ -17,6 +17,7 @@ _COLOURS = {"error": "1;31", "warning": "1;33", "info": "1;36", "frame": "1;34",
 _WIDEST_LINE = 140
 """A longer line of a spec, such as minified JSON, is cut around its mark."""
 _MOST_SKIPS = 8
+"""So many rules' names fill two lines."""
 _MOST_SKIPS_WITHOUT_DATA = 3
 """More than this, for one reason, are only counted: a commit hook prints them every time."""
 

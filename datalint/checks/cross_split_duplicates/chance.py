@@ -45,6 +45,8 @@ FITTED_ROWS, FITTED_COLUMNS, CROSSED_COLUMNS = 1_000, 30, 8
 """They bound the search for formulas: its rows, its columns, and those of which products are tried too."""
 PLAUSIBLE = 0.05
 """Equal rows are no proof where a derived column would make them this likely. It is the customary level of a test."""
+SPARE_KEYS = 4
+"""With fields for so many keys, a second one can avoid all of the first, and so serve every control within that."""
 SORTED_CELLS, SORT_ORDERS, MOST_GROUPS = 200_000, 6, 12
 """They bound the search for columns that change together."""
 
@@ -177,7 +179,7 @@ def _neighbours(
         # Neighbours agree in any fields outside the control, and a few such keys serve all controls.
         key = () if is_plenty else first
         if {*control} & {*key}:
-            without = {*control, *first} if len(fields) > 4 * len(first) else control
+            without = {*control, *first} if len(fields) > SPARE_KEYS * len(first) else control
             key = selective_fields(data, [field for field in fields if field not in without])
         rows, hashes, distinct, equal, share = agreeing(key)
         outside = reduce(xor, map(hashes.get_column, control), rows["whole"])
@@ -295,7 +297,7 @@ def _is_default(values: pl.Series) -> nw.Expr:
         tests.append(column == 0)
     if values.dtype not in (pl.Float64, pl.String, pl.Date, pl.Datetime):
         # Engines share no way to write such a value, so a column that is mostly one is passed over.
-        tests.append(nw.lit(_chance_of_agreeing(values) > 0.5 and len(values) > CROWD))
+        tests.append(nw.lit(2 * _chance_of_agreeing(values) > 1 and len(values) > CROWD))
     elif len(values) - distinct_count(values) >= CROWD:
         value, rows = values.rename("value").value_counts().sort("count", "value").row(-1)
         if value is not None and rows > max(CROWD, USUAL_SHARE * len(values)):

@@ -25,6 +25,7 @@ LEAST_MISRANKED = 2
 LEAST_GROUPS = 5
 """A line or an order through fewer groups fits by chance."""
 LINE_PARAMETERS = 2
+"""The slope and the intercept."""
 CANCELLATION = 1e-9
 """The relative error of a difference between sums of squares."""
 

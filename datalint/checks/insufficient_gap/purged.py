@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _COST = "the model learns from the very events that decide the held-out labels"
 _NEVER = 2**62
+"""Later than any time, with room to add a duration."""
 MOST_SHOWN = 3
 """Folds whose dates the advice spells out."""
 

@@ -37,6 +37,7 @@ ROUND_WITHIN = 1e-4
 """In standard deviations. Numbers of two digits lie at least a hundred times as far apart."""
 CENTRED = "centred"
 PLAIN_FRACTIONS = np.array([1 / 2, 1 / 3, 2 / 3, 1 / 4, 3 / 4])
+"""Where ratios of small counts heap."""
 
 
 class Invariant(NamedTuple):

@@ -19,6 +19,7 @@ from datalint.io.table import ROW
 
 SUBJECT = "interpolated rows"
 PARENTS = 2
+"""The rows between which SMOTE puts a new one."""
 PLANE = 2
 """The fewest columns in which a point can miss the line between its parents."""
 PROBES = 64
