@@ -14,6 +14,8 @@ from datalint.findings import CannotCheck, Evidence, Severity
 Topic = Literal["preprocessing", "duplicates", "entities", "features", "windows", "statistics", "order"]
 Declared = Literal["late", "unknown", "fitted_on_all", "on_trust"]
 _COMMANDS: dict[Evidence, str] = {"model": "probe", "code": "code", "replay": "replay"}
+Judged = Literal["rows", "split", "control"]
+"""Which rows may be in any set; which may be on opposite sides; the score on shuffled labels."""
 
 
 class _Strict(BaseModel):
@@ -57,6 +59,7 @@ class Rule(_Strict):
     checklist: Topic | None = Field(default=None, description="The item of a review's checklist that it helps decide.")
     finds_lateness: bool = Field(default=False, description="Whether its errors mean that a column comes too late.")
     objects_to: Declared | None = Field(default=None, description="The declaration that it reports, whatever the rows.")
+    judges: Judged | None = Field(default=None, description="What it judges, for the splitter and for `probe`.")
     thresholds: dict[str, Threshold] = {}
     meaning: str
     why: str
@@ -92,6 +95,11 @@ def objecting_to(declared: Declared) -> Rule:
     """The one rule that reports such a declaration."""
     (rule,) = (rule for rule in rules().values() if rule.objects_to == declared)
     return rule
+
+
+def judging(judged: Judged) -> frozenset[str]:
+    """The names of the rules that judge this."""
+    return frozenset(rule.name for rule in rules().values() if rule.judges == judged)
 
 
 def unknown_rule(name: str) -> str:

@@ -2,6 +2,7 @@ name: cross-split-duplicates
 summary: A held-out row equals an earlier set's row in every feature.
 severity: error
 evidence: [data, code]
+judges: split
 checklist: duplicates
 thresholds:
   doubt_margin:

@@ -2,6 +2,7 @@ name: entity-overlap
 summary: An entity that is scored as new is in more than one set of the split.
 severity: error
 evidence: [spec, data]
+judges: split
 checklist: entities
 thresholds:
   most_unexplained:

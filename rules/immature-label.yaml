@@ -2,6 +2,7 @@ name: immature-label
 summary: Rows carry a label that was not final when the outcomes were extracted.
 severity: error
 evidence: [data]
+judges: rows
 meaning: |
   A row has a label although its timestamp, or else its prediction point plus the maturation, is after `observed_until`.
   `rows` counts those rows, in any set or none.

@@ -2,6 +2,7 @@ name: insufficient-gap
 summary: Training labels mature after the first held-out prediction.
 severity: error
 evidence: [spec, data]
+judges: split
 checklist: order
 hidden_by: [split-not-in-time-order]
 meaning: |

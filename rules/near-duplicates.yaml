@@ -2,6 +2,7 @@ name: near-duplicates
 summary: Beyond chance, held-out rows repeat training rows and their labels but for small changes.
 severity: warning
 evidence: [data]
+judges: split
 checklist: duplicates
 hidden_by: [split-not-in-time-order, preprocessing-before-split, insufficient-gap, entity-overlap, cross-split-duplicates]
 thresholds:

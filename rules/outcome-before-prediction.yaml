@@ -2,6 +2,7 @@ name: outcome-before-prediction
 summary: A row's outcome was already known at its prediction point.
 severity: error
 evidence: [data]
+judges: rows
 meaning: |
   A row has a label whose `available_at` is before the prediction point. Exactly at the prediction point is not before.
   `rows` counts those rows, in any set or none.

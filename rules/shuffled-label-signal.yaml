@@ -2,6 +2,7 @@ name: shuffled-label-signal
 summary: The model beats chance on labels that were shuffled.
 severity: warning
 evidence: [model]
+judges: control
 thresholds:
   margin:
     value: 0.05

@@ -2,6 +2,7 @@ name: split-not-in-time-order
 summary: Training rows are later than the first held-out prediction.
 severity: error
 evidence: [spec, data, code]
+judges: split
 checklist: order
 meaning: |
   The rows have a prediction point, and the split does not follow it. `rows` counts the training rows later than the

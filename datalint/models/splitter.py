@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from sklearn.model_selection import BaseCrossValidator
 
-from datalint import fixes, prose
+from datalint import fixes, prose, rulebook
 from datalint.analysis.arrays import Ints
 from datalint.analysis.clocks import own_clock
 from datalint.analysis.duplicates import compared_for_copies, equal_rows
@@ -21,6 +21,7 @@ from datalint.dataset.partitions import either
 from datalint.dataset.rows import Dataset
 from datalint.dataset.splitting import MOST_FOLDS
 from datalint.dataset.times import EMBARGO_END, LABEL_KNOWN, OUTCOME_BY, PERIOD_END, PERIOD_START, T0
+from datalint.engine.registry import CHECKS
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding
 from datalint.io.table import ROW
@@ -32,11 +33,6 @@ from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 from datalint.spec.splits import in_order
 
-ON_ROWS = frozenset({"immature-label", "outcome-before-prediction"})
-"""The rules that find rows which belong in no fold."""
-ON_FOLDS = frozenset(
-    {"split-not-in-time-order", "insufficient-gap", "entity-overlap", "cross-split-duplicates", "near-duplicates"}
-)
 MOST_DRAWS = 12
 """Each draw parts the duplicates that the rules found in the last. Near ones take a few, and exact ones two at most."""
 READY = "ready"
@@ -81,7 +77,7 @@ def splitter(spec: Spec, request: Request, n_splits: int) -> Splitter:
         request = request._replace(data=sets[in_order(sets)[0]])
     if not request.has_rows(spec):
         raise CannotCheck("a splitter needs the rows to split: datalint.splitter(spec, frame)")
-    run = Run(spec, request._replace(draws_folds=True, select=ON_ROWS))
+    run = Run(spec, request._replace(draws_folds=True, select=rulebook.judging("rows")))
     assert run.dataset
     table = run.dataset.table
     for name, key in spec.structural.items():
@@ -89,8 +85,10 @@ def splitter(spec: Spec, request: Request, n_splits: int) -> Splitter:
             raise CannotCheck(f"the folds depend on `{name}`, which the data lacks; pass the whole frame, not only X")
     drawing = _Drawing(spec, labelled_dataset(run), int(n_splits), run.run().report().errors)
     # The heuristics only warn, unless the spec makes errors of their findings.
-    heuristics = any(spec.model.severity(rule, "warning") == "error" for rule in ("near-duplicates", "entity-overlap"))
-    request = request._replace(table=table, draws_folds=False, select=ON_FOLDS, heuristics=heuristics)
+    judges = rulebook.judging("split")
+    guessing = (check.rule for check in CHECKS if check.heuristic and check.rule in judges)
+    heuristics = any(spec.model.severity(rule, "warning") == "error" for rule in guessing)
+    request = request._replace(table=table, draws_folds=False, select=judges, heuristics=heuristics)
     for _ in range(MOST_DRAWS):
         folds = drawing.folds()
         report = Run(spec, request._replace(cv=[(fold.train, fold.held_out) for fold in folds])).run().report()
@@ -100,10 +98,10 @@ def splitter(spec: Spec, request: Request, n_splits: int) -> Splitter:
             drawing.keep_together(fault)
         if drawing.knowledge == known:
             break
-    if not drawing.by_time and any(isinstance(one.fix, fixes.LeaveGap) for one in report.errors):
+    if not drawing.by_time and (gaps := [one.rule for one in report.errors if isinstance(one.fix, fixes.LeaveGap)]):
         raise CannotCheck(
             "cannot draw folds: every row has the same prediction point, so no label is final before a held-out "
-            "prediction; add earlier rows, or waive insufficient-gap to cross-validate this one moment"
+            f"prediction; add earlier rows, or waive {gaps[0]} to cross-validate this one moment"
         )
     if report.errors:
         raise CannotCheck(*(f"no folds were found that pass {one.rule}: {one.message}" for one in report.errors))

@@ -13,6 +13,8 @@ Array = NDArray[Any]
 MOST_CLASSES = 30
 """Each class has a score of its own under every resample, so rarer classes than these are pooled."""
 POOLED = "(other)"
+CHANCE = {"roc_auc": 0.5, "r2": 0.0}
+"""What the best constant scores, by each metric."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,7 @@ class Target:
 
     @property
     def chance(self) -> float:
-        """What the best constant scores."""
-        return 0.0 if self.kind == "numeric" else 0.5
+        return CHANCE[self.metric]
 
     def perfect(self, rows: Array) -> Array:
         """The predictions that are exactly right on these rows."""

@@ -30,6 +30,8 @@ MOST_FITS_ALONE = 16
 """Measuring each finding with all the others fixed is left out beyond this, where it would double the run."""
 FEW_FOLDS = 2
 """With more, the fits of every step multiply, and each gets a smaller sample."""
+SMALLER_SAMPLE = 0.5
+"""The share of the cells that each fit then gets. It halves their time, and widens an interval by two fifths."""
 
 
 class ProbeReport(Probed):
@@ -158,16 +160,17 @@ def probe(
 
 
 def _sample(data: Dataset, leaks: Sequence[Finding], groups: Groups, estimator: Any) -> Sample:
-    """Where folds or findings multiply the fits, each fit gets half the cells."""
+    """Where folds or findings multiply the fits, each fit gets fewer cells."""
     resplit = any(isinstance(leak.fix, OF_MEMORY) for leak in leaks)
     many_fits = resplit or len(data.folds) > FEW_FOLDS or len(leaks) > MOST_REFITS
+    fewer = int(max(MOST_CELLS // len(data.features), MOST_ROWS) * SMALLER_SAMPLE)
     return draw_sample(
         data,
         keys=groups.keys,
         copies=groups.copies,
         families=groups.families,
         kind=None if estimator is None else kind_learned_by(estimator, data),
-        most_rows=min(MOST_ROWS, max(MOST_CELLS // len(data.features), MOST_ROWS) // 2) if many_fits else MOST_ROWS,
+        most_rows=min(MOST_ROWS, fewer) if many_fits else MOST_ROWS,
         favour_rare=True,
     )
 

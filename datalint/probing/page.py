@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from datalint import rulebook
 from datalint.analysis.scores import Difference
+from datalint.models.target import CHANCE
 from datalint.models.wording import METRIC_WORDS
 from datalint.probing import summary
 from datalint.probing.result import Inflation, Probed, interval
@@ -72,10 +74,10 @@ def _scores(report: Probed) -> Html:
         remark = f"{figure(one.value)} ({interval(one)}){', with leaks' * (tone == 'bad')}"
         rows.append(Bar(tag("b", summary.SCORE_WORDS[name]), one.value, remark, tone, one.low, one.high))
     if control := report.shuffled:
-        warned = any(found.rule == "shuffled-label-signal" for found in report.findings)
+        warned = any(found.rule in rulebook.judging("control") for found in report.findings)
         remark = figure(control.mean.value) + ", above chance" * warned
         rows.append(Bar("shuffled labels", control.mean.value, remark, "doubt" if warned else "muted"))
-    chance = 0.5 if report.metric == "roc_auc" else 0.0
+    chance = CHANCE[report.metric]
     return parts.section(
         "Baselines and scores",
         bars(rows, start=chance, reference=chance),

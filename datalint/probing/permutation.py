@@ -18,6 +18,8 @@ MOST_REPEATS = 10
 """Beyond this, the noise is that of the few rows and not of the permutation."""
 PERMUTATIONS = 5
 """Of the labels. Each is a fit, and by luck all five beat chance once in 32 times."""
+FEWEST_SCORED = 2
+"""Of those permutations. One score has no spread."""
 MOST_ROWS = 10_000
 """To train the control on. Memory shows on a part of the rows as well as on all."""
 LEAST_ENTITIES = 100
@@ -77,7 +79,7 @@ def shuffled_control(bench: Bench, sample: Sample, setup: Setup, keys: Sequence[
         trial = Bench(bench.model, target, bench.weights).run(Setup(setup.features, chosen))
         if trial.is_scored:
             scores.append(trial.scores)
-    if len(scores) < 2:
+    if len(scores) < FEWEST_SCORED:
         return None
     each, mean = [float(lines[0]) for lines in scores], Estimate.of(defined_mean(scores))
     between = float(np.std(each, ddof=1)) / len(each) ** 0.5
