@@ -30,7 +30,7 @@ def execute(args: argparse.Namespace) -> int:
     delivery.refuse_output(args.output, spec, request)
     done = rounds.repair(Run(spec, request).run(), warnings=args.warnings, progress=progress)
     progress(f"writing {args.output.as_posix()}")
-    files = delivery.write(done, args.output, spec)
+    files = delivery.write(done, args.output, spec, request)
     lines = [*delivery.summary(done), f"wrote {prose.listed(files)} to {args.output.as_posix()}"]
     if not args.warnings and any(warning.fix for warning in done.report.warnings):
         lines.append("--warnings also acts on the warnings")

@@ -11,10 +11,11 @@ from warnings import warn
 import polars as pl
 
 from datalint import prose
-from datalint.dataset.origins import every_origin
+from datalint.dataset.origins import every_origin, table_origins
 from datalint.dataset.rows import frames_of
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck
+from datalint.fixing.categories import category_types, with_categories
 from datalint.fixing.frames import as_given
 from datalint.fixing.layout import UNUSED, file_names
 from datalint.fixing.respecifying import NAME, as_text
@@ -95,18 +96,19 @@ def refuse_output(folder: Path, spec: Spec, request: Request) -> None:
         raise CannotCheck(f"{spec.file} would read what is written to {folder.as_posix()}; choose another --output")
 
 
-def write(done: Repair, folder: Path, given: Spec) -> list[str]:
+def write(done: Repair, folder: Path, given: Spec, request: Request) -> list[str]:
     """Write beside `folder`, then move it into place in one step. Returns the files' names."""
     target = Path(os.path.realpath(folder))
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     parts = [*done.parts.values(), *filter(None, [done.history])]
     files = list(file_names([*done.parts, *[f"_{UNUSED}"] * bool(done.history)]).values())
+    types = category_types(table_origins(given, request), [part.frame for part in parts])
     try:
         draft.mkdir(parents=True)
         try:
             for file, part in zip(files, parts, strict=True):
                 with (draft / file).open("xb") as stream:
-                    part.frame.write_parquet(stream)
+                    with_categories(part.frame, types).write_parquet(stream)
                     stream.flush()
                     os.fsync(stream.fileno())
             (draft / NAME).write_text(as_text(done.spec, target, given), encoding="utf-8")

@@ -9,13 +9,14 @@ import polars as pl
 from datalint import fixes, prose
 from datalint.analysis.arrays import Flags, Ints
 from datalint.analysis.folds import planned
+from datalint.dataset.times import T0
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding, Report
 from datalint.fixing.contamination import fitted_on_other_rows, has_moved, made_from_faulty
 from datalint.fixing.layout import Layout, arranged
 from datalint.fixing.rebuilding import Rebuilt, rebuild
 from datalint.fixing.respecifying import NAME, Changed, Keys, respecified
-from datalint.fixing.resplitting import Folds, Resplitter, is_complete, sizes, turn_of
+from datalint.fixing.resplitting import Folds, Resplitter, in_any, is_complete, sizes, turn_of
 from datalint.io.table import ORIGIN, ROW
 from datalint.spec.loading import load_mapping, without_lines
 
@@ -115,7 +116,8 @@ class _Round:
             if not is_complete(self.folds):
                 raise CannotCheck("the planned split cannot be drawn from these rows: a set would be empty")
             train, test = sizes(self.folds)[0]
-            self.changes.append(Change("split", f"drawn as planned: train has {train:,} rows, and test {test:,}"))
+            words = f"drawn as planned: train has {train:,} rows, and test {test:,}"
+            self.changes.append(Change("split", words + self._left_out(~self.removed, self.folds)))
         self.misfitted = self._misfitted(before)
 
     def _is_own_doing(self, finding: Finding) -> bool:
@@ -162,9 +164,19 @@ class _Round:
         sets = list(zip(names, self.folds[0], folds[0], strict=True))
         if any((after & ~before).any() for _, before, after in sets):
             now = [f"{name} {size:,}" for name, size in zip(names, sizes(folds)[0], strict=True)]
-            return f"the sets were drawn again, and their rows number {prose.listed(now)}"
+            left = self._left_out(in_any(self.folds), folds)
+            return f"the sets were drawn again, and their rows number {prose.listed(now)}{left}"
         lost = {name: int((before & ~after).sum()) for name, before, after in sets}
         return prose.listed([f"{prose.counted(rows, 'row')} left {name}" for name, rows in lost.items() if rows])
+
+    def _left_out(self, before: Flags, folds: Folds) -> str:
+        """What to add of the rows that a new draw has put in no set."""
+        left = before & ~in_any(folds)
+        untimed = self.rows[T0].is_null().to_numpy() if self.resplitter.is_timed else np.zeros_like(left)
+        reasons = {"to keep the sets apart": left & ~untimed, "for want of a prediction point": left & untimed}
+        return "".join(
+            f"; {prose.counted(int(rows.sum()), 'row')} left {why}" for why, rows in reasons.items() if rows.any()
+        )
 
     def _fix_columns(self, findings: Sequence[Finding]) -> None:
         """A column that is still at fault once it has been rebuilt is dropped."""

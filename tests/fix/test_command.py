@@ -85,3 +85,27 @@ def test_a_stored_pandas_index_does_not_become_a_feature(project):
     project.write("datalint.yaml", spec(data="data.parquet", columns=LATE))
     project.run("fix", "datalint.yaml", "--output", "out")
     assert datalint.check("out/datalint.yaml").features == ["usage", "tenure", "noise"]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+def test_categories_are_written_as_categories_and_an_enum_keeps_its_order(project, suffix):
+    size = pl.Series(["small", "large", None, "medium"] * 50, dtype=pl.Enum(["small", "medium", "large", "huge"]))
+    table = with_refund(churn(200)).with_columns(size=size, plan=size.cast(pl.Categorical), note=size.cast(pl.String))
+    (table.write_parquet if suffix == "parquet" else table.write_ipc)(project.folder / f"data.{suffix}")
+    project.write("datalint.yaml", spec(data=f"data.{suffix}", columns=LATE))
+    assert project.run("fix", "datalint.yaml", "--output", "out").status == 0
+    for name in ("train", "test"):
+        written, expected = pl.read_parquet(f"out/{name}.parquet"), table.filter(set=name).drop("refund")
+        assert written.schema == expected.schema and written.equals(expected)
+    assert not datalint.check("out/datalint.yaml").findings
+
+
+def test_a_value_that_an_enum_lacks_is_not_lost(project):
+    train, test = (churn(200).filter(set=name).drop("set") for name in ("train", "test"))
+    project.write("train.parquet", train.with_columns(size=pl.lit("small", pl.Enum(["small"]))))
+    project.write("test.csv", test.with_columns(size=pl.lit("large")))
+    sets = {"train": {"data": "train.parquet"}, "test": {"data": "test.csv"}}
+    project.write("datalint.yaml", spec(split={"sets": sets}))
+    assert project.run("fix", "datalint.yaml", "--output", "out").status == 0
+    sizes = pl.read_parquet("out/*.parquet")["size"]
+    assert sizes.dtype == pl.Categorical and set(sizes) == {"small", "large"}

@@ -149,6 +149,15 @@ def test_a_declared_gap_is_left_and_stays_in_the_spec():
     assert fixed.spec["split"]["gap"] == "40d" and "in no set: 78 rows" in repr(fixed)
 
 
+@pytest.mark.parametrize("column", [None, "set"], ids=["planned", "drawn again"])
+def test_the_changes_account_for_every_row_that_a_draw_leaves_out(column):
+    table = dated().with_columns(at=pl.when(pl.int_range(600) >= 4).then("at"))
+    split = {"strategy": "temporal", "gap": "40d"} | ({"column": column} if column else {})
+    fixed = datalint.fix(spec(split=split, **SLOW), table if column else table.drop("set"))
+    assert sum(map(len, fixed.values())) == 600 - 78 - 4
+    assert "78 rows left to keep the sets apart; 4 rows left for want of a prediction point" in fixed.changes[0].words
+
+
 @pytest.mark.parametrize("library", ["pandas", "polars", "numpy"])
 def test_pairs_come_back_as_pairs(library):
     table = with_refund(dated()).with_columns(row=pl.int_range(600))
