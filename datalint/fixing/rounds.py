@@ -59,6 +59,9 @@ class Repair(NamedTuple):
     """The columns that were rebuilt over rows which have since left the table."""
     obstacles: tuple[Change, ...] = ()
     """Why findings that have a fix are still there."""
+    stale_steps: tuple[str, ...] = ()
+    """The `preprocessing` steps that were fitted on rows which are now held out. A step may belong to the model's
+    pipeline, and not have touched the table, so its columns stay."""
     report: Report = Report()
     given_rows: int = 0
 
@@ -119,22 +122,18 @@ class _Round:
             words = f"drawn as planned: train has {train:,} rows, and test {test:,}"
             self.changes.append(Change("split", words + self._left_out(~self.removed, self.folds)))
         self.misfitted = self._misfitted(before)
+        is_redrawn = self.data.folds and has_moved(before, self.folds)
+        self.stale_steps = [one.step for one in run.spec.model.preprocessing if is_redrawn and one.fitted_on != "all"]
 
     def _is_own_doing(self, finding: Finding) -> bool:
         return isinstance(finding.fix, fixes.RecomputeColumns) and not self.earlier.outdated.isdisjoint(finding.columns)
 
     def _misfitted(self, before: Folds) -> list[str]:
         """The columns of which `fitted_on` is no longer true. The new spec says so, and the next round judges them."""
-        spec = self.run.spec
         names = list(dict.fromkeys(fitted_on_other_rows(self.run.timeline, self.features, before, self.folds).values()))
         if names:
             words = "fitted on rows that are no longer training rows, so now declared `fitted_on: all`"
             self.changes.append(Change("split", f"{_all(names)} {prose.agreeing(names, 'was', 'were')} {words}"))
-        # A step may belong to the model's pipeline, and not have touched the table.
-        steps = [one.step for one in spec.model.preprocessing if one.fitted_on != "all"]
-        if steps and self.data.folds and has_moved(before, self.folds):
-            words = f"training rows are now held out, so fit {_all(steps)} again on the new ones, from the raw values"
-            self.changes.append(Change("split", words))
         return names
 
     def _fix_rows(self, finding: Finding) -> bool:
@@ -244,6 +243,7 @@ class _Round:
             outdated=frozenset(outdated),
             settled=self.earlier.settled.union(self.rebuilt.settled).intersection(columns),
             obstacles=tuple(self.obstacles),
+            stale_steps=tuple(dict.fromkeys([*self.earlier.stale_steps, *self.stale_steps])),
         )
         return done, parts if layout.is_by_file or not layout.split else {"data": part(_every_row(layout))}
 

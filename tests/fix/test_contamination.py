@@ -47,7 +47,9 @@ def test_a_statistic_that_is_the_last_feature_is_an_error_that_is_left():
 
 def test_a_step_is_named_once_its_rows_are_held_out():
     keys = spec(preprocessing=[{"step": "scale", "fitted_on": "train"}], **SLOW)
-    assert "fit `scale` again" in repr(datalint.fix(keys, dated()))
+    with pytest.warns(UserWarning, match="fit `scale` again"):
+        fixed = datalint.fix(keys, dated())
+    assert "not fixed: training rows are now held out" in repr(fixed) and "usage" in fixed.features
     assert "scale" not in repr(datalint.fix(keys, in_order()))
 
 
