@@ -52,15 +52,15 @@ meaning: |
   table, with any role, and cross-correlation picks it. A formula is fitted on half of a sample and confirmed on the
   other half.
 
-  The formula may be any function of one later value or of a window's statistic, any linear filter, or any quantile or
-  trimmed mean. The window may have any width in rows or in time, or be a calendar period or the whole history. Labels
+  The formula may be any function of one later value or of a window's statistic, a ratio, product or weighted sum of
+  two columns' later values, a linear filter, a quantile or a trimmed mean. The window may have any width in rows or in time, or be a calendar period or the whole history. Labels
   that had not matured count as later rows. A column is also reported if its minimum, maximum, mean or total is the same
   for every entity or period, since it was scaled over all of it, unless its other values recur too. `rows` counts the rows that can be affected.
 
   Without entities, the table is one series. Dropped and repeated rows hide nothing, since the search also runs with one
   row for each moment. Verified and `known_in_advance` columns, counters and calendars are not blamed, nor is a column
-  that a third one's past explains. Of a column and its exact shift, either could be the original. The missing values at
-  the start or end of each history then decide, or else which of the two has lost detail. If neither tells, the pair is
+  that a third one's past explains. Of a column and its exact shift, either could be the original. Missing values at
+  a history's ends or beside its holes then decide, or else which has lost detail. If neither tells, the pair is
   listed as skipped.
 why: |
   The warehouse has every event by the time the training set is built. Production has only those that have arrived, so

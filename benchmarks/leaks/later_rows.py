@@ -16,6 +16,7 @@ DAY, NUMBER, RETURN, HOT = (
     SHAKE.log().diff(),
     (HEAT.first() + 9 < HEAT).cast(int),
 )
+RATE, WARM = SHAKE / (ALARMS + 1), (HEAT > 70).cast(int)
 ALARMED = pl.when(ALARMS > 0).then(NUMBER)
 GAPPY = pl.when(pl.int_range(pl.len()).shuffle(seed=0) % 5 > 0).then(HEAT)
 BELL = sum(weight * HEAT.shift(lag) for lag, weight in enumerate([1, 6, 15, 20, 15, 6, 1])) / 64
@@ -172,6 +173,14 @@ RECIPES: dict[str, tuple[Table, pl.Expr, pl.Expr] | tuple[Table, pl.Expr, pl.Exp
     ),
     "local_peak": (meters(), HEAT.rolling_max(5, center=True) == HEAT, HEAT.rolling_max(5) == HEAT),
     "departure_from_the_days_median": (meters(), HEAT - HEAT.median().over(DAY), HEAT - HEAT.first().over(DAY)),
+    "lead_of_a_ratio": (fleet(), (HEAT / SHAKE).shift(-1), (HEAT / SHAKE).shift(1)),
+    "lead_of_a_difference_in_one_series": (series, (HEAT - SHAKE).shift(-2), (HEAT - SHAKE).shift(2)),
+    "lead_of_a_product_trimmed": (series, (HEAT * SHAKE).shift(-1), (HEAT * ALARMS).shift(1), "trimmed"),
+    "lead_of_a_smoothed_rate_with_rows_dropped": (series, RATE.shift(-1), RATE.shift(1), "thinned"),
+    "next_value_over_another_present_one": (fleet(), SHAKE.shift(-1) / HEAT, SHAKE.shift(1) / HEAT),
+    "count_of_later_rows_with_blanks": (series, WARM.rolling_sum(10).shift(-10), WARM.rolling_sum(10), "blanked"),
+    "count_of_the_remaining_warm_rows": (fleet(), WARM.cum_sum(reverse=True), WARM.cum_sum()),
+    "lead_in_one_series_with_blanks": (series, HEAT.shift(-1), HEAT.shift(1), "blanked"),
     "hot_hours_of_the_next_ten": (meters(1, 2_000), HOT.rolling_sum(10).shift(-10), HOT.rolling_sum(10)),
 }
 
@@ -181,6 +190,8 @@ def _plant(name: str, make: Table, leak: pl.Expr, honest: pl.Expr, afterwards: s
     def variant(rng: np.random.Generator, leaky: bool) -> Planted:
         table, spec = make(rng)
         column = leak if leaky else honest
+        if afterwards == "blanked":
+            table = table.with_columns(pl.when(pl.row_index() % 100 != 50).then(HEAT))
         table = table.with_columns(x=column.over("machine") if spec["entities"] else column)
         if afterwards == "ignored":
             spec["columns"]["temperature"] = {"role": "ignore"}
@@ -199,6 +210,14 @@ def _plant(name: str, make: Table, leak: pl.Expr, honest: pl.Expr, afterwards: s
 
 for _name, _recipe in RECIPES.items():
     _plant(_name, *_recipe)
+
+
+@plants("future-window")
+def join_to_the_next_day_in_one_series_with_holes(rng: np.random.Generator, leaky: bool) -> Planted:
+    table, spec = series(rng)
+    table = table.filter(rng.random(table.height) < 0.8)
+    other = table.select(AT + timedelta(days=-1 if leaky else 1), x=HEAT)
+    return Planted(table.join(other, on="at", how="left").sort("at")[1:-1], spec, ("x",))
 
 
 @plants("future-window")

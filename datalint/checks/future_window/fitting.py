@@ -4,7 +4,7 @@ There are two: any function of one statistic of a window, whose edges are found 
 the window's cells, in time order for any linear filter, or sorted for quantiles and trimmed means.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -32,7 +32,8 @@ CLEARLY_BETTER = 0.1
 """In mean log error, about a tenth. An interpolation that gains less only follows the sample's scatter."""
 OUTLYING, OUTLYING_FLOORS = 4, 10
 """A row is left out of a refit beyond so many median errors, unless one step of the column's rounding explains it."""
-_FEATURES = [(name, PLAIN) for name in (*STATISTICS, ABOVE, BELOW)] + [(n, f) for f in (CHANGE, RATIO) for n in LEVELS]
+_BEYOND = {ABOVE: np.greater_equal, BELOW: np.less_equal}
+_FEATURES = [(name, PLAIN) for name in (*STATISTICS, *_BEYOND)] + [(n, f) for f in (CHANGE, RATIO) for n in LEVELS]
 
 
 class Model(NamedTuple):
@@ -56,15 +57,29 @@ class Model(NamedTuple):
         return self.weights is not None and bool(np.linalg.norm(self.weights) > abs(self.weights.sum()))
 
 
+class Partner(NamedTuple):
+    """A second source, and the `values` of a formula of the two, which then stand for the first one's."""
+
+    source: int
+    is_later: bool
+    """Whether it is read in the same row as the first, or else in the column's own."""
+    values: Floats
+    steps: tuple[float, ...]
+    """How far one step of each source's rounding moves the formula."""
+
+
 class Pair:
     """A column and a source, with the rows to `pick` a model on and those to `confirm` it on.
 
     As its own source, a column offers its recorded values: those on its usual grid, which computed ones need not be.
     """
 
-    def __init__(self, sample: Histories, column: int, source: int, period: str | None = None) -> None:
-        self.sample, self.column, self.source = sample, column, source
-        self.stored, self.values = sample.values[column], sample.values[source]
+    def __init__(
+        self, sample: Histories, column: int, source: int, period: str | None = None, partner: Partner | None = None
+    ) -> None:
+        self.sample, self.column, self.source, self.partner = sample, column, source, partner
+        self.sources = [source, partner.source] if partner else [source]
+        self.stored, self.values = sample.values[column], partner.values if partner else sample.values[source]
         if source == column:
             self.values = sample.recorded(column)
         self.nulls, rows = np.append(0, np.cumsum(np.isnan(self.values))), sample.observations(column, period)
@@ -72,7 +87,7 @@ class Pair:
         self.pick, self.confirm = (rows, rows) if self.is_small else (rows[::2], rows[1::2])
         self.guess = float(np.abs(np.diff(self.stored[rows])).mean()) if len(rows) > 1 else 0.0
         self.floor = max(sample.step(column) / 10, 1e-6 * self.guess)
-        self.ranked, self._ordered = cache(self._ranked), cache(lambda: np.sort(self.values[~np.isnan(self.values)]))
+        self.ranked, self._is_share = cache(self._ranked), bool(np.fmax.reduce(self.stored[rows], initial=0) <= 1)
 
     @property
     def tried_on_confirming_rows(self) -> int:
@@ -93,15 +108,18 @@ class Pair:
         kept = next((t for t in (full, whole) if t.sum() >= LEAST_ROWS), whole | (window.unit == "rows") & (low < high))
         return rows[kept][: min(most, max(MOST_CELLS // (high - low).max(initial=1), 2 * LEAST_ROWS))]
 
-    def features(self, cells: Cells, wanted: Sequence[Feature]) -> Floats:
+    def thresholds(self, cells: Cells) -> dict[str, float]:
+        """A count or a share of the cells beyond a threshold gives the threshold away by its total."""
+        ordered, stored = np.sort(cells.values[cells.known]), self.stored[cells.rows]
+        beyond = int(np.clip(np.rint(stored @ cells.count if self._is_share else stored.sum()), 1, len(ordered)))
+        return {ABOVE: ordered[-beyond], BELOW: ordered[beyond - 1]} if beyond else {ABOVE: np.nan, BELOW: np.nan}
+
+    def features(self, cells: Cells, wanted: Sequence[Feature], thresholds: Mapping[str, float] = {}) -> Floats:
         found = {name: STATISTICS[name](cells) for name in dict(wanted) if name in STATISTICS}
-        if counts := dict(wanted).keys() & {ABOVE, BELOW} and len(self._ordered()):
-            # A count or a share of the rows beyond a threshold gives the threshold away by its mean.
-            rate = np.nanmean(self.stored) / (cells.values.shape[1] if np.nanmax(self.stored) > 1 else 1)
-            beyond = int(np.clip(rate * counts, 1, counts))
-            found[ABOVE] = (cells.values >= self._ordered()[-beyond]).sum(axis=1)
-            found[BELOW] = (cells.values <= self._ordered()[beyond - 1]).sum(axis=1)
-        lines = np.array([found.get(name, cells.total) for name, _ in wanted], float)
+        for name in dict(wanted).keys() & _BEYOND.keys():
+            thresholds = thresholds or self.thresholds(cells)
+            found[name] = _BEYOND[name](cells.values, thresholds[name]).sum(axis=1) / cells.count**self._is_share
+        lines = np.array([found[name] for name, _ in wanted], float)
         forms = np.array([[form is CHANGE, form is RATIO] for _, form in wanted])
         lines = np.where(forms[:, :1], lines - cells.own, np.where(forms[:, 1:], lines / cells.own, lines))
         return np.where(np.isfinite(lines), lines, np.nan)
@@ -142,11 +160,12 @@ class Pair:
         return lambda at: link(terms(at)), weights
 
     def of_statistic(self, window: Window) -> Iterator[Model]:
-        for misfit, feature in self.ranked(window)[:1] if self.guess else ():
-            if misfit <= CLOSE:
-                rows = self.usable(window, self.pick, FIT_ROWS)
-                terms = lambda at, one=feature: self.features(self.cells(window, at), [one]).T  # noqa: E731
-                yield Model(window, *feature, self.fitted(terms, rows)[0])
+        if not self.guess or self.ranked(window)[0][0] > CLOSE:
+            return
+        feature, rows = self.ranked(window)[0][1], self.usable(window, self.pick, FIT_ROWS)
+        thresholds = self.thresholds(self.cells(window, rows)) if feature[0] in _BEYOND else {}
+        predict, _ = self.fitted(lambda at: self.features(self.cells(window, at), [feature], thresholds).T, rows)
+        yield Model(window, *feature, predict)
 
     def of_cells(self, window: Window, *, ordered: bool = False) -> Iterator[Model]:
         width = (window.last or 0) - (window.first or 0) + 1
@@ -168,13 +187,14 @@ class Pair:
     def models(self, starts: Sequence[Window], near: int, last: float = np.inf) -> Iterator[Model]:
         """The simplest first. The peaks of correlation lie within `near` rows, and no window ends after `last`."""
         starts = sorted(starts if self.guess else (), key=lambda window: self.ranked(window)[0][0])
-        for unit in dict.fromkeys(window.unit for window in starts):
-            best = next(window for window in starts if window.unit == unit)
+        # No climb leads from an endless window to a bounded one.
+        for unit, is_endless in dict.fromkeys((window.unit, None in window) for window in starts):
+            best = next(window for window in starts if (window.unit, None in window) == (unit, is_endless))
             if self.ranked(best)[0][0] <= PROMISING:
                 yield from self.of_statistic(best)
                 if (top := self._climbed(best, last)) != best:
                     yield from self.of_statistic(top)
-                for window in dict.fromkeys([top, *starts[:3]] if unit == "rows" else ()):
+                for window in dict.fromkeys([top, *starts[:3]] if unit == "rows" and not is_endless else ()):
                     yield from self.of_cells(window, ordered=True)
         for window in (Window("rows", -near, near), *FILTERS) if starts else ():
             yield from self.of_cells(window._replace(last=int(min(window.last or 0, last))))

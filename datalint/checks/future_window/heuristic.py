@@ -16,6 +16,7 @@ from datalint.analysis.sampling import CLOSES, OPENS, histories, keyed_rows
 from datalint.analysis.significance import log_p_limit
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.future_window.declared import COST
+from datalint.checks.future_window.fitting import Pair
 from datalint.checks.future_window.histories import PERIODS, Histories, as_histories, layouts, readings
 from datalint.checks.future_window.judgement import Limits, Match
 from datalint.checks.future_window.search import Originals, Search
@@ -139,7 +140,7 @@ def _findings(
     names = [one.name for one in search.sample.inputs]
     for match, verdict in search.verdicts({at for at, name in enumerate(names) if name in suspects}):
         name, source = names[match.pair.column], names[match.pair.source]
-        if match.model.reads_source and _is_accounted_for(context, name, source):
+        if match.model.reads_source and _is_accounted_for(context, name, match.pair):
             continue
         unclear[name] = None
         if verdict == "future":
@@ -176,30 +177,36 @@ def _groupings(data: Dataset) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(plain))
 
 
-def _is_accounted_for(context: Context, name: str, source: str) -> bool:
-    """Whether the spec says that the source is known in advance, or is made from the column."""
-    # An event source's column of the same name holds the same values.
-    aggregate = context.spec.declaration(source).column.aggregate
-    made_from = (*context.spec.lineage(source), *(aggregate.reads if aggregate else ()))
-    return source not in (name, context.data.label) and (_is_planned(context, source) or name in made_from)
+def _is_accounted_for(context: Context, name: str, pair: Pair) -> bool:
+    """Whether the spec says that a source is made from the column, or that the later ones are known in advance."""
+    sources, made_from = [pair.sample.inputs[index].name for index in pair.sources], set[str]()
+    for source in sources:
+        # An event source's column of the same name holds the same values.
+        aggregate = context.spec.declaration(source).column.aggregate
+        made_from.update(context.spec.lineage(source), aggregate.reads if aggregate else ())
+    later = sources if pair.partner and pair.partner.is_later else sources[:1]
+    is_planned = all(_is_planned(context, source) for source in later)
+    return {name, context.data.label}.isdisjoint(later) and (is_planned or name in made_from)
 
 
 def _fixed(context: Context, keys: tuple[str, ...], match: Match) -> Finding:
     pair, (window, words, form, *_), data, needy = match.pair, match.model, context.data, len(match.needy)
     name, source = pair.sample.inputs[pair.column].name, pair.sample.inputs[pair.source]
     words = form.format("{v} {w}" if window.first == window.last is not None else words).replace("{w}", str(window))
-    young = source.is_label and "{v}" in words
+    young, sources = source.is_label and "{v}" in words, [pair.sample.inputs[index] for index in pair.sources]
+    read = str(source)
+    if pair.partner:
+        read = f"a formula of {sources[1]} {'and' if pair.partner.is_later else 'in this row and'} {source}"
     seen = (
-        f"is fixed by {words.format(v=source)}: "
+        f"is fixed by {words.format(v=read)}: "
         f"that gives it on {match.share:.0%} of {match.judged:,} rows checked, and {needy:,} of them "
         f"{prose.agreeing(needy, 'needs', 'need')} {'labels that were not known yet' if young else 'a later row'}"
     )
     is_filled = window.unit == "gap" and source.name != name
     test = nw.col(_LATER) & data.col(source.name).is_null() if is_filled else nw.col(_LATER)
     finding = _finding(context, keys, name, seen, None if young else test)
-    examples = data.examples(
-        np.sort(pair.sample.table_rows[match.needy])[:MOST_EXAMPLES].tolist(), [*dict.fromkeys([name, source.name])]
-    )
+    shown = [*dict.fromkeys([name, *(one.name for one in sources)])]
+    examples = data.examples(np.sort(pair.sample.table_rows[match.needy])[:MOST_EXAMPLES].tolist(), shown)
     is_encoding = young and window.unit in PERIODS and words.startswith(("the mean", "the total"))
     return replace(finding, examples=examples, yields_to="global-target-statistic" if is_encoding else None)
 

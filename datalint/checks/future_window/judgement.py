@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from datalint.analysis.arrays import Flags, Floats, Ints
-from datalint.analysis.rounding import FLOAT64_ERROR
+from datalint.analysis.rounding import FLOAT32_ERROR, FLOAT64_ERROR
 from datalint.analysis.significance import log_binomial_tail
-from datalint.checks.future_window.fitting import CHANGE, FIT_ROWS, PLAIN, SEARCH_ROWS, Model, Pair
+from datalint.checks.future_window.fitting import CHANGE, FIT_ROWS, PLAIN, SEARCH_ROWS, Model, Pair, Partner
 from datalint.checks.future_window.histories import PERIODS, Histories
 from datalint.checks.future_window.windows import LEVELS, STATISTICS, WAIT, Cells
 from datalint.point_in_time.tolerance import PRINTED_ERROR
@@ -24,6 +24,8 @@ LEAST_P = 1e-6
 """No one row counts for more than this, so that a finding needs several."""
 EDGE_SHARE, EDGE_P = 0.9, 0.005
 """An edge of the histories is missing where that share of it is, and the other rows make this so unlikely."""
+NULL_EDGE_P = 0.02
+"""A null is what a shift leaves, so it counts sooner: a single series may have just one to show."""
 SENTINELS = (0, -1)
 """What people put in place of a missing value. Any other constant takes one row to learn."""
 MOST_PLANNED_WAITS = 20
@@ -169,12 +171,10 @@ def outcome(match: Match) -> Outcome:
     if not model.reads_source or (source.kind == "time" and not is_copy(match)):
         is_schedule = model.window.last == 1 and len(np.unique(stored[pair.confirm])) <= MOST_PLANNED_WAITS
         return "honest" if is_schedule else "future"
-    head = sample.opens & (sample.rows - sample.start < max(abs(ahead), 1))
-    tail = sample.closes & (sample.stop - 1 - sample.rows < max(abs(ahead), 1))
+    reach = max(abs(ahead), 1) * (-1 if source.is_label else 1)
     # A copy's missing edge may have been filled from its source.
     fills = (own, stored) if is_copy(match) else (stored + np.nan,) * 2
-    edges = (head, tail) if source.is_label else (tail, head)
-    mine, theirs = _missing(sample, stored, edges[0], fills[0]), _missing(sample, own, edges[1], fills[1])
+    mine, theirs = _missing(sample, stored, reach, fills[0]), _missing(sample, own, -reach, fills[1])
     if source.is_label:
         # A label that is the next value of a column makes that column its lag.
         return "honest" if ahead < 0 and is_copy(match) and theirs > mine else "future"
@@ -182,6 +182,8 @@ def outcome(match: Match) -> Outcome:
         return "honest" if theirs == _NULL and not mine and model.window.last == 1 else "future"
     if mine != theirs:
         return "future" if mine > theirs else "honest"
+    if pair.partner:
+        return _by_rounding(match, pair.partner, ahead)
     return _by_detail(match, ahead) if is_copy(match) else "future" if mine else "unclear"
 
 
@@ -212,16 +214,39 @@ def _by_detail(match: Match, ahead: int) -> Outcome:
     return "future" if mine < COARSER * theirs else "honest" if theirs < COARSER * mine else "unclear"
 
 
-def _missing(sample: Histories, values: Floats, edge: Flags, other: Floats) -> int:
-    """How plainly a column lacks real values on the rows of an edge. It may have been filled from the `other`."""
+def _by_rounding(match: Match, partner: Partner, ahead: int) -> Outcome:
+    """Of three columns in a formula, the computed one has the finest rounding that accounts for the errors."""
+    pair, rows = match.pair, match.needy
+    error = np.median(np.abs(pair.stored[rows] - pair.values[rows + ahead]) - FLOAT32_ERROR * np.abs(pair.stored[rows]))
+    steps = (pair.sample.step(pair.column), *partner.steps)
+    mine, first, second = (step if step >= 2 * error else np.inf for step in steps)
+    if 2 * first < min(mine, second):
+        return "honest"
+    # Beside a present value, a later one may be the lag of what the column was made from.
+    return "future" if partner.is_later and 2 * mine < min(first, second) else "unclear"
+
+
+def _missing(sample: Histories, values: Floats, reach: int, other: Floats) -> int:
+    """How plainly a column lacks real values where the table has no row at this offset.
+
+    A shift leaves them at the ends of the histories, and a join on time also beside each moment that has no row.
+    """
+    target = sample.rows + reach
+    ends = sample.closes & (target >= sample.stop) | sample.opens & (target < sample.start)
+    beside = ends | (sample.table_rows.take(target, mode="clip") < 0)
+    return max(_missing_at(sample, values, edge, other) for edge in (ends, beside)[: 1 + (beside != ends).any()])
+
+
+def _missing_at(sample: Histories, values: Floats, edge: Flags, other: Floats) -> int:
+    """The edge may have been filled with a constant, or from the `other`."""
     real = sample.table_rows >= 0
     edge, inner, null = edge & real, ~edge & real, np.isnan(values) & real
     if not (rows := int(edge.sum())) or not inner.any():
         return _NONE
 
-    def only_there(test: Flags, tries: int) -> bool:
+    def only_there(test: Flags, tries: int, most_p: float = EDGE_P) -> bool:
         usual = (test[inner].sum() + 1) / (inner.sum() + 1)
-        return bool(test[edge].mean() >= EDGE_SHARE and usual**tries <= EDGE_P)
+        return bool(test[edge].mean() >= EDGE_SHARE and usual**tries <= most_p)
 
     # A lag of a lag has a longer missing edge, and a shift that ignores the entities leaves just one of them any.
     seen = np.append(0, np.cumsum(~np.isnan(values)))
@@ -229,7 +254,7 @@ def _missing(sample: Histories, values: Floats, edge: Flags, other: Floats) -> i
     outer = null & (seen[sample.start] < seen[sample.stop])
     ends = (sample.rows == sample.start) | (sample.rows == sample.stop - 1)
     alone = outer[edge].all() or outer[edge & ends].sum() == 1
-    if only_there(null, rows) or (alone and outer[edge].any() and not holes.any()):
+    if only_there(null, rows, NULL_EDGE_P) or (alone and outer[edge].any() and not holes.any()):
         return _NULL
     distinct, counts = np.unique(values[edge], return_counts=True)
     imputed = distinct[counts.argmax()]

@@ -48,7 +48,7 @@ class Screen:
         self.width, longest = len(values), int(behind.max())
         self.block = int(np.clip(2 ** (3 * longest // 2).bit_length(), 16, FAR))
         self.offsets = np.arange(self.block) - self.block // 4
-        self.possible, level = np.abs(self.offsets) <= longest, _standardised(values)
+        self.possible, level = np.abs(self.offsets) <= longest, _standardised(_carried(values, behind))
         for index in (index for index, one in enumerate(sample.inputs) if one.kind == "time"):
             level[index] = _standardised(np.where(behind, np.diff(values[[index]], prepend=np.nan), np.nan))
         steps = np.diff(values) * (behind[1:] > 0)
@@ -57,7 +57,7 @@ class Screen:
         # How far a value lies from recent ones is what moves the spread of a window.
         distance = np.sum([abs(level - _trailing_mean(level, np.minimum(behind, rows))) for rows in (1, 1, 8)], axis=0)
         known = np.tile(~np.isnan(values) & (self.moves | np.isnan(values).any(axis=1))[:, None], (2, 1))
-        self.series = _innovations(np.concatenate([level, _standardised(distance)]) * known, behind, known)
+        self.series = _innovations(np.concatenate([level, _standardised(distance)]), behind, known)
         self.offered = np.flatnonzero(~np.isin(np.arange(len(self.series)) % self.width, list(left_out)))
         self.pools, self.step = min(max(MOST_PRODUCTS // self.width, LEAST_POOLS), len(self.offered)), sample.step
         self.by_chance = z_limit(SCREEN_CHANCE, 2 * self.pools * self.possible.sum()) / np.sqrt(len(behind))
@@ -110,6 +110,16 @@ class Screen:
         return sorted(peaks, key=lambda p: (-min(p.correlation, tie), p.ahead[0] * (last > 0), not self.step(p.source)))
 
 
+def _carried(values: Floats, behind: Ints) -> Floats:
+    """A null takes its entity's latest value, so that the next row's return to that level is no news."""
+    if not len(gappy := np.flatnonzero(np.isnan(values).any(axis=1))):
+        return values
+    latest = np.maximum.accumulate(np.arange(len(behind)) * (~np.isnan(values[gappy]) | (behind == 0)), axis=1)
+    filled = values.copy()
+    filled[gappy] = np.take_along_axis(values[gappy], latest, axis=1)
+    return filled
+
+
 def _standardised(series: Floats) -> Floats:
     """With 0 for null."""
     count = np.maximum((known := ~np.isnan(series)).sum(axis=1, keepdims=True), 1)
@@ -127,5 +137,6 @@ def _innovations(series: Floats, behind: Ints, known: Floats) -> Floats:
     lags = [np.roll(series, lag, axis=1) * (behind >= lag) for lag in (1, 2)]
     past = np.stack([*lags, _trailing_mean(series, behind)], axis=1) * known[:, None]
     gram = past @ past.transpose(0, 2, 1) + np.eye(3, dtype="f4") * 1e-5 * len(behind)
+    series = series * known
     left = series - (np.linalg.solve(gram, past @ series[..., None]).transpose(0, 2, 1) @ past)[:, 0]
     return _standardised(np.copysign(np.sqrt(np.abs(left)), left))

@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 
+from datalint.checks.future_window.combinations import BEYOND_CHANCE, meets, with_partners
 from datalint.checks.future_window.fitting import FIT_ROWS, Model, Pair
 from datalint.checks.future_window.histories import PERIODS, Histories
 from datalint.checks.future_window.judgement import Limits, Match, Outcome, best_match, is_copy, outcome
@@ -112,6 +113,10 @@ class Search:
                 peaks = [one for one in self.ahead(column) if one.source not in past and origin(one.source) != column]
                 if column not in self.found:
                     self._slide(column, peaks[:MOST_SOURCES], past)
+                for peak in peaks[:MOST_SOURCES]:
+                    if peak.correlation >= BEYOND_CHANCE * self.screen.by_chance and column not in self.found:
+                        for pair in with_partners(Pair(sample, column, peak.source), end := peak.ahead[0], past):
+                            self._try(pair, pair.of_statistic(Window("rows", end, end)))
                 if np.isnan(sample.recorded(column)).sum() > np.isnan(sample.values[column]).sum():
                     self._try(pair := Pair(sample, column, column), pair.of_statistic(Window("gap")))
             left = left - {*due}
@@ -119,6 +124,9 @@ class Search:
 
     def _is_ahead(self, column: int) -> bool:
         return column in self.proven or (column in self.found and self.found[column][1] == "future")
+
+    def _source_of(self, column: int) -> int | None:
+        return self.found[column][0].pair.source if column in self.found else None
 
     def _ahead(self, column: int) -> list[Peak]:
         peaks = self.screen.peaks(column, 1, FAR)
@@ -136,7 +144,8 @@ class Search:
             self.found[pair.column] = match, verdict
         else:
             # That a column has a lag does not clear it.
-            self.originals.of_lags.setdefault(pair.source, pair.column)
+            if not pair.partner:
+                self.originals.of_lags.setdefault(pair.source, pair.column)
             if verdict == "unclear":
                 self.unclear.setdefault(pair.column, (match, verdict))
 
@@ -183,14 +192,27 @@ class Search:
         accused = (ahead.keys() - undone) | self.proven
         for column, (match, verdict) in sorted((self.unclear | self.found).items()):
             is_open = column in suspects and column not in undone and verdict != "honest"
-            if is_open and not (self._is_known(match, accused) if column in ahead else match.pair.source in accused):
+            if is_open and not (
+                self._is_known(match, accused) if column in ahead else accused.intersection(match.pair.sources)
+            ):
                 yield match, verdict
+
+    def _lags_a_formula(self, match: Match, leaders: Collection[int], accused: set[int]) -> bool:
+        """Whether the source's later row is made from two columns of this one. A coarse term can be read off it."""
+        source, (unit, _, ahead) = match.pair.source, match.model.window
+        if unit != "rows" or not ahead or not is_copy(match) or match.pair.partner or source in self.labels:
+            return False
+        pairs = (Pair(self.sample, source, leader) for leader in leaders if leader not in accused)
+        formulas = (one for pair in pairs for one in with_partners(pair, -ahead, accused))
+        return any(meets(one, -ahead) >= self.limits.fine_share for one in formulas)
 
     def _is_known(self, match: Match, accused: Collection[int]) -> bool:
         """Whether the present and past of a third column give the values that seemed to need the future."""
         column, source = match.pair.column, match.pair.source
         # First come those that the source follows, as it may be a lag.
         leaders = [peak.source for peak in self.screen.peaks(source, -FAR, -1)[:MOST_SOURCES]]
+        if self._lags_a_formula(match, leaders, {one for one in accused if self._source_of(one) != source}):
+            return True
         peaks = [peak for peak in self.screen.peaks(column, -FAR, 0) if peak.source not in (source, *accused)]
         for peak in sorted(peaks, key=lambda peak: peak.source not in leaders)[:MOST_WITNESSES]:
             last = 0 if peak.source in self.features else -1 - self.sample.young * (peak.source in self.labels)
