@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from datalint import calls, prose, rulebook
 from datalint.credentials import without_credentials
-from datalint.engine import scanning
+from datalint.engine import linting
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Report
 from datalint.reporters.notebook import CheckReport, as_keywords
@@ -111,7 +111,7 @@ def scan(
     title = without_credentials(options["data"] or prose.listed(f"<{name}>" for name in named))
     try:
         with one_blas_thread():
-            report = scanning.scan(spec_of(options), title, request)
+            report = linting.scan(spec_of(options), title, request)
         if problems := list(unmet(report, request.require, "scan")):
             raise CannotCheck(*problems)
     except CannotCheck as error:

@@ -1,17 +1,35 @@
 """Reading and writing files. None is ever left half written, and no writer undoes another's work."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from datalint.findings import CannotCheck
 
 MOST_SECONDS_WAITING = 60
 """A turn at a file lasts well under a second, so a longer one means a process that is stuck or suspended."""
 
-FOREIGN = {".git", "node_modules", "site-packages", "__pycache__"}
+CODE_ENDINGS = (".py", ".ipynb")
+_FOREIGN = {".git", "node_modules", "site-packages", "__pycache__"}
 """Folders that hold nothing of a project's own."""
+
+
+class Folder(NamedTuple):
+    path: Path
+    folders: list[str]
+    files: list[str]
+    is_environment: bool
+
+
+def walk(top: Path, unreadable: Callable[[OSError], None], *, hidden: bool) -> Iterator[Folder]:
+    """In order, and not into installed packages or the folders of a Python environment."""
+    for name, folders, files in os.walk(top, onerror=unreadable):
+        is_environment = Path(name) != top and ("pyvenv.cfg" in files or "conda-meta" in folders)
+        own = (one for one in folders if one not in _FOREIGN and (hidden or one[0] != "."))
+        folders[:] = [] if is_environment else sorted(own)
+        yield Folder(Path(name), folders, sorted(files), is_environment)
 
 
 def repository_of(folder: Path) -> Path | None:

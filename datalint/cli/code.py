@@ -7,8 +7,9 @@ from pathlib import Path
 
 from datalint.cli import output
 from datalint.cli.terminal import progress
-from datalint.code.linting import SUFFIXES, lint
+from datalint.code.linting import lint
 from datalint.engine.registry import rules_with
+from datalint.files import CODE_ENDINGS
 from datalint.findings import CannotCheck
 
 
@@ -22,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def with_file_names_marked(argv: Sequence[str]) -> list[str]:
     """pre-commit puts file names after the options with no `--`, so `-old.py` would be read as an option."""
     return [
-        f"./{word}" if word[:1] == "-" and word.endswith(SUFFIXES) and os.path.lexists(word) else word for word in argv
+        f"./{word}" if word[:1] == "-" and word.endswith(CODE_ENDINGS) and os.path.lexists(word) else word
+        for word in argv
     ]
 
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from datalint.replaying.pipelines import Pipeline
 
 _WAYS = "--function FILE:NAME, --sql FILE or -- COMMAND"
+_MOST_SECONDS = 2**31
+"""The system's timers overflow beyond it."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -96,7 +98,7 @@ def _pipeline(spec: Spec, args: argparse.Namespace) -> "Pipeline":
         "--frames goes with --function": args.frames and not args.function,
         "--dialect goes with --sql": args.dialect and not args.sql,
         "--timeout cannot stop a function on Windows": args.timeout and args.function and os.name != "posix",
-        "--timeout must be more than 0 seconds": args.timeout is not None and not 0 < args.timeout < 2**31,
+        "--timeout must be more than 0 seconds": args.timeout is not None and not 0 < args.timeout < _MOST_SECONDS,
     }
     if found := [fault for fault, holds in faults.items() if holds]:
         raise CannotCheck(*found)

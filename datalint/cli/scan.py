@@ -8,7 +8,7 @@ from datalint.cli import output
 from datalint.cli.options import add_engine_option, add_table_options, request_of
 from datalint.cli.terminal import progress
 from datalint.credentials import without_credentials
-from datalint.engine.scanning import scan
+from datalint.engine.linting import scan
 from datalint.findings import Report
 from datalint.reporters.escaping import command_line
 from datalint.spec.options import flag, spec_of

@@ -12,7 +12,7 @@ from datalint.findings import CannotCheck
 from datalint.prose import printable
 
 QUIET_SECONDS = 1.5
-"""A run that ends sooner shows no progress."""
+"""A run that ends sooner shows no progress, which would only flicker."""
 _REDRAW_SECONDS = 0.25
 """Often enough to look alive."""
 _ERASE_LINE = "\r\x1b[K"

@@ -35,6 +35,7 @@ from datalint.code.values import (
 from datalint.findings import CannotCheck
 
 MOST_CALL_DEPTH = 16
+"""A script's own functions nest far less deeply, so this stops recursion well within Python's stack."""
 MOST_TURNS = 12
 """A loop over at most so many frames or models is followed for each. Any other is followed once, for them all."""
 MOST_SETS = 3

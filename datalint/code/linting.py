@@ -8,11 +8,9 @@ from datalint.code import leaks, library, messages, sources, waivers
 from datalint.code.interpreter import MOST_CALL_DEPTH, MOST_STEPS, Interpreter, check_time, deadline_from_now
 from datalint.code.waivers import Waiver
 from datalint.engine.registry import UNUSED_WAIVER, rules_with
-from datalint.files import FOREIGN
+from datalint.files import CODE_ENDINGS, walk
 from datalint.findings import Checked, Finding, Mark, Problem, Report, Skip, fingerprinted, problems_of
 from datalint.reporters.wording import in_repository
-
-SUFFIXES = (".py", ".ipynb")
 
 
 def lint(paths: Sequence[Path], left_out: frozenset[str], progress: Callable[[str], None]) -> Report:
@@ -47,12 +45,9 @@ def _search(folder: Path, problems: list[Problem]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         problems.append(Problem(f"cannot read {error.filename}: {error.strerror}"))
 
-    for parent, folders, files in os.walk(folder, onerror=unreadable):
-        if Path(parent) != folder and ("pyvenv.cfg" in files or "conda-meta" in folders):
-            folders.clear()
-            continue
-        folders[:] = sorted(name for name in folders if name not in FOREIGN and name[0] != ".")
-        yield from (Path(parent, name) for name in sorted(files) if name.lower().endswith(SUFFIXES) and name[0] != ".")
+    for parent, _, files, is_environment in walk(folder, unreadable, hidden=False):
+        if not is_environment:
+            yield from (parent / name for name in files if name.lower().endswith(CODE_ENDINGS) and name[0] != ".")
 
 
 def _lint(path: Path, left_out: frozenset[str]) -> Report:

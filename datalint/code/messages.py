@@ -12,6 +12,8 @@ from datalint.findings import Finding, Mark
 
 _LONGEST_QUOTE = 40
 """Longer code would bury the sentence that quotes it."""
+_SPLIT_PARTS = (2, 4)
+"""What a split of one frame returns, and one of X and y."""
 _PREPARED = re.compile(r"[\w.]+\(([A-Za-z_][\w.]*(?:\[[^=]*\])?)\)")
 _COLUMNS = re.compile(r"""(.+?)(?:\[[\["'][^:]*\]|\.values|\.(?:drop|select|to_numpy|toarray)\([^()]*\))""")
 
@@ -84,7 +86,12 @@ def _unprepared(leak: Leak) -> tuple[str, str, str]:
     texts = [_bare(_code(fit.text, "")), _bare(_code(leak.evaluation.text, "")), fit.label_text]
     if leak.cut and (site := leak.cut.site) and isinstance(statement := site.statement, ast.Assign):
         names = [site.cell.text_of(one) for one in getattr(statement.targets[0], "elts", ())]
-        if leak.cut.how == "split" and leak.cut.side == 1 and statement.value is site.node and len(names) in (2, 4):
+        if (
+            leak.cut.how == "split"
+            and leak.cut.side == 1
+            and statement.value is site.node
+            and len(names) in _SPLIT_PARTS
+        ):
             texts[: len(names[:3])] = names[:3]
         elif (
             len(names) == 2 and isinstance(pair := statement.value, ast.Tuple) and site.node in ast.walk(pair.elts[-1])

@@ -240,5 +240,5 @@ def _without_magics(lines: list[str]) -> Iterator[str]:
             else:
                 depth = max(depth + (token in "([{") - (token in ")]}"), 0)
         continues = line.endswith("\\")
-        quote = quote if len(quote) == 3 or continues else ""
+        quote = quote if quote in ('"""', "'''") or continues else ""
         yield line

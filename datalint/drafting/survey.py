@@ -13,8 +13,8 @@ from datalint.drafting.draft import Draft, Entry, load
 from datalint.drafting.events.search import declare_aggregates
 from datalint.drafting.events.sources import SourceOptions
 from datalint.drafting.guesses import Sample, column_of, guesses, moments_of, suggest_timestamps
+from datalint.engine.linting import refuse_absent
 from datalint.engine.run import Run
-from datalint.engine.scanning import refuse_absent
 from datalint.findings import CannotCheck, Finding
 from datalint.io.table import Table
 from datalint.spec.request import Request

@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from datalint.files import FOREIGN
+from datalint.files import walk
 from datalint.spec import signoffs
 from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
@@ -32,11 +32,8 @@ def search(folder: Path, *, hidden: bool = True) -> Search:
     def unreadable(error: OSError) -> None:
         found.passed_over[Path(error.filename)] = f"it cannot be read: {error.strerror}"
 
-    for name, folders, files in os.walk(folder, onerror=unreadable):
-        parent = Path(name)
-        is_environment = parent != folder and ("pyvenv.cfg" in files or "conda-meta" in folders)
-        folders[:] = sorted(f for f in folders if not is_environment and f not in FOREIGN and (hidden or f[0] != "."))
-        for path in (parent / file for file in sorted(files) if _NEAR_MISS.fullmatch(file)):
+    for parent, folders, files, _ in walk(folder, unreadable, hidden=hidden):
+        for path in (parent / file for file in files if _NEAR_MISS.fullmatch(file)):
             if reason := _why_left_out(path.relative_to(folder)):
                 found.passed_over[path] = reason
             else:

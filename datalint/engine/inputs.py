@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from datalint.document import MOST_BYTES, Document
-from datalint.files import same_file
+from datalint.files import CODE_ENDINGS, same_file
 from datalint.findings import CannotCheck
 from datalint.io import lakes, locations
 from datalint.io.locations import Origin
@@ -20,7 +20,6 @@ from datalint.spec.data import Data
 
 _SPEC_ENDINGS = (".yaml", ".yml")
 """Those of includes and sign-offs too."""
-_CODE_ENDINGS = (".py", ".ipynb")
 _FORMATS = get_args(get_args(Data.model_fields["format"].annotation)[0])
 _PLACE = re.compile(r"""(?:\b(data|path|include)["']?\s*:[\s\[-]*)?("[^"\n]+"|'[^'\n]+'|[^\s,{}\[\]"']+)""")
 """A word, and the key before it if that is one for a place."""
@@ -41,7 +40,7 @@ class Inputs:
             if any(locations.would_join(origin, output) for origin in self._origins):
                 raise CannotCheck(f"{output.as_posix()} would be read as data; name another output file")
         elif (
-            any(name.lower().endswith(_SPEC_ENDINGS + _CODE_ENDINGS) for name in names)
+            any(name.lower().endswith(_SPEC_ENDINGS + CODE_ENDINGS) for name in names)
             or (tables and any(map(locations.is_table_name, names)))
             or lakes.lake_holding([Path(os.path.realpath(output)).parent])  # a file of its log, but none beside that
             or any(_reads(origin, output) for origin in self._origins)
@@ -67,7 +66,7 @@ class Inputs:
 
 
 def not_overwritten(output: Path) -> CannotCheck:
-    what = "code" if output.suffix.lower() in _CODE_ENDINGS else "a spec or data"
+    what = "code" if output.suffix.lower() in CODE_ENDINGS else "a spec or data"
     return CannotCheck(f"{output.as_posix()} is {what}, so it was not overwritten; name another output file")
 
 

@@ -1,14 +1,19 @@
-"""Many specs in one run, where one that is broken does not hide the others."""
+"""From what a command names to its report: many specs, where a broken one hides no other, or a table with none."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from datalint import prose
 from datalint.engine import discovery
+from datalint.engine.registry import ABOUT_SPEC
 from datalint.engine.run import Run
-from datalint.findings import Problem, Report, problems_of
-from datalint.spec.loading import BadSpec, load
+from datalint.findings import CannotCheck, Problem, Report, problems_of
+from datalint.spec.loading import BadSpec, load, load_options
+from datalint.spec.options import option_for
 from datalint.spec.request import Request
+from datalint.spec.resolved import Spec
 
 Progress = Callable[[str], None]
 PassedOver = dict[Path, str]
@@ -35,6 +40,32 @@ def lint_affected(change: discovery.Change, request: Request, progress: Progress
     specs, passed_over = change.search()
     report = _joined(_reports(specs, request, progress, change))
     return report, {path: reason for path, reason in passed_over.items() if path.as_posix() not in report.sources}
+
+
+def scan(options: dict[str, Any], name: str, request: Request) -> Report:
+    """The rules on a table that options describe. `name` stands where a report names the spec."""
+    if asked := sorted(ABOUT_SPEC & (request.select | request.require)):
+        raise CannotCheck(
+            f"{prose.listed(asked)} {prose.agreeing(asked, 'needs', 'need')} a spec; use `datalint check`"
+        )
+    examination = Run(load_options(options, name), request)
+    assert examination.dataset
+    table = examination.dataset.table
+    refuse_absent(examination.spec, table.fields, prose.listed(table.files, most=3))
+    return examination.run().report()
+
+
+def refuse_absent(spec: Spec, columns: Collection[str], where: str) -> None:
+    """Stop unless the label, time, keys and split are among `columns`."""
+    problems = [
+        (f"{option_for(key[:1])}: " if spec.from_options else "")
+        + f"there is no column `{name}` in {where}"
+        + (prose.suggestion(name, columns) or f"; the columns are {prose.named(columns, most=12)}")
+        for name, key in spec.structural.items()
+        if name not in columns
+    ]
+    if problems:
+        raise CannotCheck(*sorted(problems))
 
 
 def _reports(

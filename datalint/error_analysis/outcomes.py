@@ -22,6 +22,8 @@ THRESHOLD = 0.5
 """That of scikit-learn's `predict`."""
 MOST_CLASSES = 500
 """The JSON report holds the whole confusion matrix, which grows with the square of this."""
+CHANCE_ROC_AUC = 0.5
+"""That of random scores."""
 CLEAR_RANKING = 3
 """In standard errors. Random scores then change the positive class about once in a thousand runs."""
 LEAST_PROBABILITY = 1e-15
@@ -143,7 +145,7 @@ def _from_scores(target: Target, column: pl.Series, threshold: float | None, pos
     if positive is None and is_text and _yes_among(classes) is None:
         # The alphabet says nothing of whether a score is for `fraud` or for `ok`.
         index = next(one for one in (named, _clearly_ranked(target, scores), index) if one is not None)
-    is_for_other = named == 1 - index and not roc_auc(target.values == named, scores)[0] < 0.5
+    is_for_other = named == 1 - index and not roc_auc(target.values == named, scores)[0] < CHANCE_ROC_AUC
     scored = 1 - index if is_for_other else index
     taken = (Taken(column.name, "probability" if is_probability else "score", classes[scored]),)
     if is_probability:
@@ -163,7 +165,7 @@ def _from_scores(target: Target, column: pl.Series, threshold: float | None, pos
 def _clearly_ranked(target: Target, scores: Array) -> int | None:
     """The class that the scores rise with beyond chance, by the Mann-Whitney U test."""
     member = target.values == 1
-    gain = roc_auc(member, scores)[0] - 0.5
+    gain = roc_auc(member, scores)[0] - CHANCE_ROC_AUC
     return int(gain > 0) if abs(gain) > CLEAR_RANKING * math.sqrt(chance_roc_auc_variance(member)) else None
 
 

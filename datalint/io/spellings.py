@@ -24,6 +24,9 @@ _CURRENCY = "[$\u20ac\u00a3\u00a5\u20b9]"
 _UNITS = (("", ""), (f"{_CURRENCY} ?-?", ""), ("", f"[{_SPACERS}]?{_CURRENCY}"), ("", " ?%"))
 """What may stand before and after every number of a column."""
 _ORDERS = ("dmy", "mdy", "ymd")
+_FULL_YEAR = len("2024")
+_FIXED_FRACTIONS = (3, 6, 9)
+"""The digits of a second that chrono can read at a fixed width, on which Polars is several times faster."""
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _SPELLING = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(?P<pause>,? ))?"
@@ -206,25 +209,25 @@ def _format(match: re.Match[str], order: str) -> str | None:
     a, b, c = match["a"], match["b"], match["c"]
     if a.isalpha():
         order = "mdy"
-    elif len(a) == 4:
+    elif len(a) == _FULL_YEAR:
         order = "ymd"
     elif b.isalpha():
         order = "dmy"
-    elif (order == "ymd" and len(c) == 4) or match["ab"] != match["bc"] or match["ab"] == " ":
+    elif (order == "ymd" and len(c) == _FULL_YEAR) or match["ab"] != match["bc"] or match["ab"] == " ":
         return None
-    elif len(c) < 4 and match["ab"] == "." and min(len(a), len(b)) == 1:
+    elif len(c) < _FULL_YEAR and match["ab"] == "." and min(len(a), len(b)) == 1:
         return None  # 1.2.10 is a version
     pieces = dict(zip(order, (a, b, c), strict=True))
     if len(pieces["y"]) == 1 or not pieces["d"].isdigit():
         return None
-    codes = {"d": "%d", "m": "%B" if pieces["m"].isalpha() else "%m", "y": "%Y" if len(pieces["y"]) == 4 else "%y"}
+    year = "%Y" if len(pieces["y"]) == _FULL_YEAR else "%y"
+    codes = {"d": "%d", "m": "%B" if pieces["m"].isalpha() else "%m", "y": year}
     format = f"%A{match['pause']}" if match["weekday"] else ""
     format += f"{codes[order[0]]}{match['ab']}{codes[order[1]]}{match['bc']}{codes[order[2]]}"
     if match["at"]:
         half = match["half"] or ""
         format += f"{match['at']}{'%I' if half else '%H'}:%M{':%S' if match['seconds'] else ''}"
-        # Polars is several times faster on a fraction of a fixed width.
         digits = len(match["fraction"] or "")
-        format += f".%{digits}f" if digits in (3, 6, 9) else "%.f" if digits else ""
+        format += f".%{digits}f" if digits in _FIXED_FRACTIONS else "%.f" if digits else ""
         format += f"{half[:-2]}{half and '%p'}{match['gap']}{'%#z' if match['offset'] else match['utc'] or ''}"
     return format

@@ -45,6 +45,7 @@ CASE = "case"
 NEVER = 2**61
 """Later than any instant, with room to add to it."""
 _FAR = 2**62
+"""Stands for no limit, so it lies beyond NEVER and all that is added to that."""
 
 
 class Bound(NamedTuple):
@@ -252,7 +253,7 @@ class _Axis(NamedTuple):
         """With the order that sorts the fields."""
         times = fields[TIME]
         first, last = (int(times.min()), int(times.max())) if len(times) else (0, 0)
-        if (width := last - first + 2) * entities < 2**63:
+        if (width := last - first + 2) * entities <= np.iinfo(np.int64).max:
             distinct, steps = None, times - first
         else:
             distinct, steps = np.unique(times, return_inverse=True)

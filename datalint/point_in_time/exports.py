@@ -26,6 +26,7 @@ from datalint.point_in_time.tolerance import (
     decimals_asked,
     decimals_of,
     relative_error,
+    rounding_error,
 )
 from datalint.spec.durations import DAY
 from datalint.spec.resolved import Export, Spec
@@ -276,8 +277,8 @@ class Comparison:
         roundings = []
         for index, decimals in enumerate(theirs):
             fewest = min((one for one in (decimals, ours) if one is not None), default=0)
-            if decimals != ours and fewest and 10.0**-fewest <= FINE_ROUNDING * size:
-                roundings.append(nw.when(earlier(ORIGIN) == index).then(0.5 * 10.0**-fewest))
+            if decimals != ours and fewest and 2 * rounding_error(fewest) <= FINE_ROUNDING * size:
+                roundings.append(nw.when(earlier(ORIGIN) == index).then(rounding_error(fewest)))
         rounding = nw.coalesce(*roundings, nw.lit(0.0))
         return max(relative_error(None if is_single else one) for one in (ours, *theirs)), rounding
 

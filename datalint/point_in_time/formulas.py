@@ -12,7 +12,7 @@ from datalint.dataset.rows import Dataset, Tally, count, shared
 from datalint.dataset.times import Clock
 from datalint.findings import CannotCheck, Problem, Span
 from datalint.io.table import ROW, Frame, any_of
-from datalint.point_in_time.tolerance import LEAST_IMPUTED, decimals_asked, decimals_of, relative_error
+from datalint.point_in_time.tolerance import LEAST_IMPUTED, decimals_asked, decimals_of, relative_error, rounding_error
 from datalint.spec.columns import Declaration
 from datalint.spec.durations import DAY
 from datalint.spec.formulas import Formula
@@ -59,7 +59,8 @@ def _rounded(a: Term, decimals: Term = Term(_EXACT)) -> Term:  # noqa: B008
     """Libraries break ties either way."""
     scale = 10.0**decimals.value
     scaled = a.value * scale
-    is_tie = (scaled - _floor(scaled) - 0.5).abs() <= a.error * scale + FLOAT64_ERROR
+    from_half = (scaled - _floor(scaled) - 0.5).abs()
+    is_tie = from_half <= a.error * scale + FLOAT64_ERROR
     return Term(_floor(scaled + 0.5) / scale, is_tie.cast(nw.Float64) / scale)
 
 
@@ -257,7 +258,7 @@ def _conventions(stored: Term, expected: Term, facts: Mapping[Hashable, Any]) ->
         return [_differs(stored, expected, imputed=imputed)]
     decimals = decimals_of(facts)
     noise = stored.value.abs() * relative_error(decimals)
-    tests = [_differs(stored, expected, noise + (0.0 if decimals is None else 0.5 * 10.0**-decimals), imputed)]
+    tests = [_differs(stored, expected, noise + rounding_error(decimals), imputed)]
     if decimals == 0:
         down, up = _floor(expected.value), _floor(expected.value * -1.0) * -1.0
         for whole in (down, nw.when(expected.value < 0).then(up).otherwise(down)):

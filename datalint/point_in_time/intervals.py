@@ -21,7 +21,7 @@ _STEPS = (
     *(Duration(months=months) for months in (1, 2, 3, 6, 12)),
 )
 """The lengths that people write in queries, and the offsets of time zones."""
-_AXIS_STEPS = (*range(1, 32), 52)
+AXIS_STEPS = (*range(1, 32), 52)
 """On a numeric axis: up to a month of days, and a year of weeks."""
 _ROW_COUNTS = (*range(1, 11), 12, 14, 15, 20, 24, 25, 28, 30, 50, 100)
 """The numbers of latest events that people write in queries."""
@@ -256,7 +256,7 @@ def _steps(interval: Interval, clock: Clock) -> Iterator[Duration]:
     for shift in (edge.shift for edge in (interval.start, interval.end) if edge and edge.shift.business_days):
         yield from (Duration(business_days=days).on(shift.calendar) for days in range(1, WEEK))
     if clock.unit:
-        yield from (clock.unit.times(steps) for steps in _AXIS_STEPS)
+        yield from (clock.unit.times(steps) for steps in AXIS_STEPS)
     else:
         yield from _STEPS
     if interval.start and (length := interval.end.shift.minus(interval.start.shift)):

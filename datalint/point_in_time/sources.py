@@ -21,6 +21,7 @@ from datalint.spec.values import TRUTHS
 Kind = Literal["number", "time", "text"]
 Obstacle = Literal["no data", "missing column", "nested key", "stored type", "value type", "filter value"]
 _INT64_LIMIT = 2.0**63
+"""A float from here on cannot be cast to an integer."""
 _OPEN_FROM = 106_650 * DAY
 """The start of 2262, the last year that pandas can hold. Such an end, like 9999-12-31, stands for none."""
 Wait = Duration | Timestamp | Literal["label"] | None

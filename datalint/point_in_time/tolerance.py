@@ -111,13 +111,20 @@ class Tolerance(NamedTuple):
         return either((unfilled, *tests))
 
     def _is_near(self, value: nw.Expr, extra: nw.Expr | float) -> nw.Expr:
-        stored = nw.col(self.aggregation.stored)
+        stored, is_whole = nw.col(self.aggregation.stored), self.aggregation.stored_type.is_integer()
         absolute = nw.col(self.absolute_field) if self.absolute_field else self.absolute
-        slack = nw.min_horizontal(stored.abs(), value.abs()) * self.relative + (extra + absolute)
-        close = (stored == value) | ((stored - value).abs() <= slack)
-        if self.aggregation.stored_type.is_integer():
-            close = close | ((stored - value).abs() < 1) & (stored.abs() <= value.abs())
-        return close
+        close = is_close(stored, value, self.relative, extra + absolute)
+        return close | is_cut(stored, value) if is_whole else close
+
+
+def is_close(stored: nw.Expr, value: nw.Expr, relative: nw.Expr | float, absolute: nw.Expr | float) -> nw.Expr:
+    slack = nw.min_horizontal(stored.abs(), value.abs()) * relative + absolute
+    return (stored == value) | ((stored - value).abs() <= slack)
+
+
+def is_cut(stored: nw.Expr, value: nw.Expr) -> nw.Expr:
+    """As a cast to an integer type would."""
+    return ((stored - value).abs() < 1) & (stored.abs() <= value.abs())
 
 
 def decimals_asked(values: nw.Expr, *, is_single: bool) -> dict[Hashable, nw.Expr]:
@@ -131,6 +138,10 @@ def decimals_of(facts: Mapping[Hashable, float | None]) -> int | None:
     return next(
         (digits for digits in range(MOST_DECIMALS + 1) if (off := facts[digits]) is not None and off <= 0), None
     )
+
+
+def rounding_error(decimals: int | None) -> float:
+    return 0.0 if decimals is None else 0.5 * 10.0**-decimals
 
 
 def relative_error(decimals: int | None) -> float:
@@ -187,5 +198,4 @@ def _tolerance(aggregation: Aggregation, facts: Mapping[Hashable, float]) -> Tol
         relative = FLOAT32_SUM_ERROR if aggregation.function.accumulates else PRINTED_ERROR
     else:
         relative = PRINTED_ERROR if aggregation.stored_type == nw.Float32 else relative_error(decimals)
-    rounding = 0.0 if decimals is None else 0.5 * 10.0**-decimals
-    return Tolerance(aggregation, rounding + relative * math.exp(facts["size"]), relative, imputed)
+    return Tolerance(aggregation, rounding_error(decimals) + relative * math.exp(facts["size"]), relative, imputed)

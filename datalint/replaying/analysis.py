@@ -27,6 +27,7 @@ from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 
 BUILDS = 24
+"""The default: each kind of experiment a few times over, in under half an hour if a build takes a minute."""
 LEAST_BUILDS = 3
 """The unchanged sources first and last, and one experiment."""
 _ABOUT_FEATURES, _ABOUT_LABELS = (FUTURE, LABELS, VALUES), (MISMATCH, ON_OUTCOME)

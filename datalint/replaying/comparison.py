@@ -19,6 +19,8 @@ FINE_STEP = 0.02
 """Noise tips a rounded value by one step. A step above this share of the spread is a difference in its own right."""
 ROWS_PER_CATEGORY = 3
 """Values that repeat less often than this, on average, are amounts or ids."""
+EXACT_STEP = 1 / 64
+"""Counts, halves and quarters are multiples of it. Float32 holds them exactly, so they say nothing of the type."""
 SAMPLE_ROWS = 5_000
 """Enough to tell a column's spread, its grid and its kind."""
 
@@ -78,7 +80,7 @@ class Reference:
     @cached_property
     def _noise(self) -> tuple[float, float]:
         with np.errstate(over="ignore"):
-            is_single = (self._sample.astype(np.float32) == self._sample).all() and (self._sample * 64 % 1).any()
+            is_single = (self._sample.astype(np.float32) == self._sample).all() and (self._sample % EXACT_STEP).any()
         relative, absolute = NOISE[np.float32 if is_single else np.float64]
         return relative, absolute * self._spread
 

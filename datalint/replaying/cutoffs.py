@@ -17,6 +17,9 @@ EDGE = 0.02
 MOST_LEVELS, RAREST_LEVELS = 20, 3
 """Code branches on a status or a flag, which has few levels. Aiming at more of them would thin out the cuts."""
 MOST_ROWS_PER_TARGET = 2_000
+"""So many still show a category at the EDGE share dozens of times, and bound the cost of choosing a cut."""
+AIMED = 0.5
+"""The share of entities that are cut at a rare row. The others keep the usual rows covered."""
 UNCUT = 0.1
 """The share of entities that keep their future, so that a pipeline which picks rows by it still gives a table."""
 AT_MATURITY = 0.3
@@ -68,13 +71,13 @@ class Cutoffs:
         return int(self.moments[best[distances.argmax()]])
 
     def for_each_entity(self) -> Instants:
-        """Half are cut at a rare row where they have one, and the others at any row or where its label matures."""
+        """Some are cut at a rare row where they have one, and the others at any row or where its label matures."""
         base, rng, entity = self.base, self.rng, self.base.entity
         assert entity is not None
         count, weights = len(base.entities[0]), np.zeros(base.height)
         for rows in self._targets:
             weights[rows] += 1 / len(rows)
-        is_aimed = rng.random(count) < 0.5
+        is_aimed = rng.random(count) < AIMED
         weights = np.where(is_aimed[entity], weights, 0) + 1e-3 / base.height
         draws = np.where(self.t0 < self.end, rng.exponential(size=base.height) / weights, np.inf)
         best = np.full(count, np.inf)

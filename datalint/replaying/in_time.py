@@ -20,6 +20,8 @@ WARM_UP = 12
 shorter than its window otherwise."""
 RESAMPLED = 0.03
 """Dropping a few events costs a filter far less than this share of the other rows, and a random sample more."""
+CUTS_PER_ROUND = 4
+"""For each experiment that cuts every entity at its own moment. That finds suspects, but only one cut proves them."""
 SAME_ROWS = 0.4
 """A change is put down to the order of ties where swapping them changes this share of the same rows. An unstable
 sort gives each tie an even chance."""
@@ -69,10 +71,11 @@ class TimeStudy:
         yield partial(self._cut, cutoffs.share(0), "thin")
         yield partial(self._cut, cutoffs.maturity(0.8), "thin")
         methods: Iterator[Method] = cycle(("thin", "replace", "remove"))
-        for step in range(self.bench.left):
+        per_entity: Iterator[Method] = cycle(("replace", "thin"))
+        for step in range(1, self.bench.left + 1):
             cut, method = cutoffs.aimed(), next(methods)
-            if step % 4 == 3:
-                yield partial(self._for_each_entity, "replace" if step % 8 == 3 else "thin")
+            if step % CUTS_PER_ROUND == 0:
+                yield partial(self._for_each_entity, next(per_entity))
             yield partial(self._cut, cut, "thin" if method == "remove" and cut < self._early() else method)
 
     def dismiss_ties(self) -> None:

@@ -14,8 +14,12 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 MEAN_MONTH = 146_097 * DAY // 4_800
+"""The Gregorian calendar repeats after 146,097 days, which are 4,800 months."""
 MOST_YEARS = 1_000
+LONGEST = MOST_YEARS * 366 * DAY
 """Any time in the data, moved by so much, still fits 64-bit microseconds."""
+MOST_CHARACTERS = 100
+"""Every unit spelled out takes fewer, and longer text would only slow the pattern and flood the message."""
 
 
 class Duration(NamedTuple):
@@ -186,12 +190,12 @@ def parse_duration(text: str) -> Duration:
     if re.fullmatch(_AMOUNT, body):
         raise ValueError(f"`{text}` is ambiguous without a unit; write {typed}d for days or {typed}h for hours")
     part = rf"{_AMOUNT} *([a-z]+)[ ,]*"
-    if len(body) > 100 or not re.fullmatch(f"(?:{part})+", body):
-        raise ValueError(f"`{text[:100]}` is not a duration, {_EXAMPLES}")
+    if len(body) > MOST_CHARACTERS or not re.fullmatch(f"(?:{part})+", body):
+        raise ValueError(f"`{text[:MOST_CHARACTERS]}` is not a duration, {_EXAMPLES}")
     total = ZERO
     for amount, unit in re.findall(part, body):
         total = total.plus(_scaled(amount, unit, text))
-    if total.longest > MOST_YEARS * 366 * DAY:
+    if total.longest > LONGEST:
         raise ValueError(f"`{text}` is longer than the limit of {MOST_YEARS:,} years")
     return -total if typed.startswith("-") else total
 

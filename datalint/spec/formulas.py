@@ -22,6 +22,7 @@ FUNCTIONS = {
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _NOT, _COMPARISON, _SIGN = 3, 4, 7
 _BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, _COMPARISON), "+": 5, "-": 5, "**": 8}
+"""Python's precedence: a higher number binds more tightly."""
 _BINDING |= dict.fromkeys(("*", "/", "//", "%"), 6)
 _SPELLINGS = {"=": "==", "<>": "!="}
 _CONSTANTS = {"true": 1.0, "false": 0.0, "null": None}

@@ -19,14 +19,28 @@ from datalint.point_in_time.sources import kind_of
 from datalint.spec.durations import DAY, HOUR, SECOND
 
 MOST_NAMED_CLASSES = 5
-"""A label of more classes than this is not tried class by class."""
+"""Each class adds a series to search, so a label of more is not tried class by class."""
 PERIODS = ("history", "year", "quarter", "month", "week", "day", "hour")
 """What people group an entity's rows by."""
-MOST_OBSERVATIONS, WEEK = 8_000, 7 * DAY
-LONGEST_CYCLE, SCHEDULE_ROWS = 54, 2_000
-"""In rows. Longer cycles are found by the calendar."""
+WEEK = 7 * DAY
+MOST_OBSERVATIONS = 8_000
+"""Of one column. Half pick a model and half confirm it; the cap bounds the cost of each pair of columns."""
+LONGEST_CYCLE = 54
+"""In rows: a year of weeks. Longer cycles are found by the calendar."""
+SCHEDULE_ROWS = 2_000
+"""Enough for the longest cycle to come round dozens of times."""
+RECURRING_SHARE = 1 / 3
+"""Of the rows, those that must repeat an earlier reading of a clock. Any series follows one that seldom repeats."""
+SAME_VALUE, OTHER_VALUE = 1e-9, 1e-6
+"""A sine of the date recurs to within the first. The second is wider, so that the short cut rules out no such cycle."""
+MOST_STEPS_PER_MOMENT = 100
+"""A grid of due moments that is sparser than this is no schedule, and would only fill the memory."""
+LEAST_WEEKS = 4
+"""Over a shorter span, a time of the week may go unused by chance."""
+YOUNG_SHARE = 0.9
+"""Of the rows, those whose immature labels `young` must cover. The rest lie in bursts, which would inflate it."""
 STEADY_SHARE = 0.9
-"""A counter rises by the same step on this share of its rows."""
+"""A counter rises by the same step on this share of its rows. The rest allows for resets and missing rows."""
 CODE_DISTANCE = 10
 """A whole number that lies so many times the range of all other values away from them is a code, such as -999."""
 
@@ -67,7 +81,7 @@ class Histories:
         self._axis, known = self.stretch + 1j * self.times, np.maximum.accumulate(self.stretch + 1j * known)
         self.matured = np.minimum(np.searchsorted(known, self._axis, side="right"), self.rows)
         """Where the labels that a row cannot know begin, as its future does at `present`."""
-        self.young = int(np.quantile(self.rows - self.matured, 0.9))
+        self.young = int(np.quantile(self.rows - self.matured, YOUNG_SHARE))
         self.waits = (waits := np.diff(self.times))[(np.diff(self.stretch) == 0) & (waits > 0)]
 
     def runs(self, values: Any) -> tuple[Ints, Ints]:
@@ -109,7 +123,7 @@ class Histories:
         if len(steps) and (step := np.median(steps)) > 0 and (steps == step).mean() >= STEADY_SHARE:
             return True
         # The first row's value recurs with the cycle, which rules out nearly all cycles without a sort.
-        differs, cycles = np.abs(values - values[:1]) > 1e-6, np.arange(2, LONGEST_CYCLE)
+        differs, cycles = np.abs(values - values[:1]) > OTHER_VALUE, np.arange(2, LONGEST_CYCLE)
         cycles = cycles[((position[differs][:SUBSAMPLE] - position[:1])[:, None] % cycles).all(axis=0)]
         for clock in [*self._calendar[:, rows], *(position % cycles[:, None]), *[times, position] * or_shared]:
             if (differs & (clock == clock[:1])).any():
@@ -118,7 +132,7 @@ class Histories:
             same = np.diff(clock[order]) == 0
             # Entities that share a moment do not show that its value recurs.
             again = same & ((np.diff(times[order]) != 0) | or_shared)
-            if 3 * again.sum() > len(rows) and np.abs(np.diff(values[order]))[same].max() <= 1e-9:
+            if again.sum() > RECURRING_SHARE * len(rows) and np.abs(np.diff(values[order]))[same].max() <= SAME_VALUE:
                 return True
         return False
 
@@ -201,9 +215,10 @@ def layouts(sample: Histories, *, by_row: bool) -> Iterator[Histories]:
     times, wait = sample.times[first], int(np.median(sample.waits))
     # Rows are due at the moments that entities share, or at even steps, at the times of the week that are ever used.
     due = np.unique(times)
-    if 2 * len(due) > len(times) and (sample.waits == wait).mean() > 0.5 and np.ptp(due) < 100 * wait * len(times):
+    is_even = 2 * (sample.waits == wait).sum() > len(sample.waits)
+    if 2 * len(due) > len(times) and is_even and np.ptp(due) < MOST_STEPS_PER_MOMENT * wait * len(times):
         steps = np.arange(due[0], due[-1] + 1, wait)
-        due = steps[np.isin(steps % WEEK, due % WEEK) | (np.ptp(due) < 4 * WEEK)]
+        due = steps[np.isin(steps % WEEK, due % WEEK) | (np.ptp(due) < LEAST_WEEKS * WEEK)]
     moves = np.where(first == sample.start[first], 1, np.diff(np.searchsorted(due, times), prepend=0))
     slots = np.cumsum(moves if 0 < moves.min() <= moves.mean() <= 2 else np.ones_like(moves)) - 1
     if not by_row or not len(first) == len(sample.rows) == slots[-1] + 1:

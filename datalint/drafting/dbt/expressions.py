@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import Dialect, exp
 
 from datalint.drafting.dbt.values import Opaque, Value, computed, sql_type
-from datalint.spec.durations import DAY, MOST_YEARS, ZERO, Duration, parse_duration
+from datalint.spec.durations import LONGEST, ZERO, Duration, parse_duration
 
 Syntax = Any
 """A node of sqlglot's tree, whose classes are arranged differently from one release to the next."""
@@ -202,7 +202,7 @@ def _length(amount: str, abbreviation: str) -> Duration | None:
 
 
 def _times(factor: int | None, length: Duration | None) -> Duration | None:
-    if factor is None or length is None or abs(factor * length.longest) > MOST_YEARS * 365 * DAY:
+    if factor is None or length is None or abs(factor) * max(length.longest, (-length).longest) > LONGEST:
         return None
     return length.times(factor)
 

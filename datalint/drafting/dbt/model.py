@@ -14,7 +14,7 @@ from datalint.drafting.dbt.values import Opaque, Statistic, Stored, Value
 from datalint.drafting.draft import UNKNOWN, Draft, Entry, Guess, load, respelled, with_names, with_paths
 from datalint.drafting.names import folded
 from datalint.drafting.survey import examine
-from datalint.engine.scanning import refuse_absent
+from datalint.engine.linting import refuse_absent
 from datalint.findings import CannotCheck
 from datalint.spec.availability import Timeline
 from datalint.spec.durations import ZERO, Duration

@@ -11,7 +11,7 @@ import polars as pl
 from datalint.dataset.disclosure import Disclosure
 from datalint.dataset.times import Clock
 from datalint.point_in_time.functions import FUNCTIONS
-from datalint.point_in_time.intervals import Edge, Interval
+from datalint.point_in_time.intervals import AXIS_STEPS, Edge, Interval
 from datalint.point_in_time.sources import EventSource, kind_of
 from datalint.spec.aggregates import AGES, DECAYING, Aggregate
 from datalint.spec.durations import DAY, ONE_DAY, ZERO, Duration, parse_duration
@@ -40,7 +40,6 @@ _OTHER_LENGTHS = (
 )
 _ENDS = _durations("1d 7d 30d 14d 2d 3d 4d 5d 6d 10d 21d 28d 45d 60d 90d 180d 365d 1mo 3mo 1y 1h 2h 3h 6h 12h")
 _CLOSINGS: tuple[Closed, ...] = ("left", "none", "right", "both")
-_AXIS_STEPS = (*range(1, 32), 52)
 _UNITS = _durations("1d 1h 1min 1s 7d 1mo 1y")
 _HALF_LIVES = _durations("1d 3d 7d 14d 28d 30d 60d 90d 180d 365d")
 _ROW_COUNTS = (2, 3, 4, 5, 7, 10, 20, 30, 50, 100)
@@ -167,7 +166,7 @@ def families(
     paired = _selections(list(_pairs(categories))[:MOST_PAIRS], numbers)
 
     named = [length for name in names for length in lengths_named(name)]
-    steps = [clock.unit.times(steps) for steps in _AXIS_STEPS] if clock.unit else []
+    steps = [clock.unit.times(steps) for steps in AXIS_STEPS] if clock.unit else []
     common, ends = list(dict.fromkeys((*(steps or _USUAL_LENGTHS), *named))), steps or _ENDS
     lengths = list(dict.fromkeys((*common, *(() if steps else _OTHER_LENGTHS))))
     near = _reaches(source, clock, [(None, ZERO), *((-length, ZERO) for length in lengths)])

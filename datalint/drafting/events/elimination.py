@@ -20,11 +20,11 @@ from datalint.io.sweep import ENTITY, TIME, Array, Ask, Bound, Events, Latest, s
 from datalint.point_in_time.functions import Function, Stored, function_of
 from datalint.point_in_time.intervals import Edge
 from datalint.point_in_time.sources import KeyedEvents, kind_of
-from datalint.point_in_time.tolerance import FLOAT32_SUM_ERROR
+from datalint.point_in_time.tolerance import FLOAT32_SUM_ERROR, is_close, is_cut
 from datalint.spec.aggregates import AGES
 
 GROWTH = 6
-"""Each round takes so many times the rows of the one before."""
+"""Each round takes so many times the rows of the one before, so that four rounds cover all that were drawn."""
 MOST_CELLS = 500_000
 """Events and windows that a round of more than one row may line up, over all its selections."""
 HANDY_EVENTS = 30
@@ -249,10 +249,8 @@ def _agrees(method: Method, function: Function) -> nw.Expr:
     stored = nw.col("stored")
 
     def is_near(value: nw.Expr, extra: nw.Expr | float) -> nw.Expr:
-        slack = stored.abs() * nw.col("relative") + nw.col("slack") + extra
-        off = (stored - value).abs()
-        is_cut = nw.col("is_whole") & (off < 1) & (stored.abs() <= value.abs())
-        return (stored == value) | (stored.is_finite() & (off <= slack)) | is_cut
+        close = is_close(stored, value, nw.col("relative"), nw.col("slack") + extra)
+        return close | (nw.col("is_whole") & is_cut(stored, value))
 
     blank = stored.is_null() | (stored == 0) | (nw.col("is_imputed") & (not function.counts))
     tests = [

@@ -15,7 +15,7 @@ from datalint.io.table import ROW
 from datalint.point_in_time.filters import passes
 from datalint.point_in_time.intervals import Edge, Interval, with_edges
 from datalint.point_in_time.sources import KeyedEvents, Kind, as_number, kind_of
-from datalint.point_in_time.tolerance import LEAST_IMPUTED, decimals_asked, decimals_of
+from datalint.point_in_time.tolerance import LEAST_IMPUTED, decimals_asked, decimals_of, rounding_error
 from datalint.spec.aggregates import Condition
 from datalint.spec.durations import DAY, SECOND
 from datalint.spec.values import one_line
@@ -96,8 +96,7 @@ def _slack(values: pl.Series, dtype: nw.dtypes.DType, imputed: Sequence[float]) 
     # An imputed mean was not rounded as the rest was.
     finite = nw.from_native(values.filter(values.is_finite() & ~values.is_in(imputed)).to_frame())
     facts = finite.select(expr.alias(str(digits)) for digits, expr in asked.items()).row(0)
-    decimals = decimals_of(dict(zip(asked, facts, strict=True)))
-    return 0.0 if decimals is None else 0.5 * 10.0**-decimals
+    return rounding_error(decimals_of(dict(zip(asked, facts, strict=True))))
 
 
 class Histories:

@@ -101,7 +101,8 @@ def _entities(data: Dataset) -> Iterator[Figure]:
             yield _unmeasured("Rows per entity", f"{prose.named(keys)} is always null")
             continue
         so_far = spread["entities"].cast(pl.Int64).cum_sum()
-        busy = spread["size"].filter(so_far * 100 >= so_far[-1] * BUSY_PERCENTILE)[0]
+        percentiles = so_far * 100 // so_far[-1]
+        busy = spread["size"].filter(percentiles >= BUSY_PERCENTILE)[0]
         remark = f"{BUSY_PERCENTILE}th percentile of {so_far[-1]:,} by {prose.named(keys)}"
         yield Figure("Rows per entity", f"{busy:,}", remark)
 
