@@ -289,6 +289,19 @@ def test_windows_that_are_swept_together_each_get_their_own_account(project, mon
     assert {name: words in messages[name] for name, (*_, words) in bugs.items()} == dict.fromkeys(bugs, True)
 
 
+def test_columns_that_are_tried_together_keep_their_own_rounding(project):
+    table, events = world()
+    columns = {
+        "aggregate": {"function": "mean", "of": "amount", "source": "log", "by": "user"},
+        "window": {"from": "-7d"},
+    }
+    ahead = stored(table, events, days(-7, 2), "mean")["x"]
+    table = table.with_columns(x=ahead.round(2), coarse=ahead.round(0))
+    result = check(project, table, events, function="mean", spec={"columns": {"coarse": columns}})
+    assert [found[:3] for found in result.brief] == [("error", "future-window", ["x", "coarse"])]
+    assert "a window that ends 2 days after the prediction" in result.findings[0]["message"]
+
+
 def test_more_windows_than_the_limit_are_refused(project, monkeypatch):
     monkeypatch.setattr("datalint.checks.recomputed.MOST_WINDOWS", 0)
     table, events = world()
