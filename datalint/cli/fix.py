@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from datalint import prose
-from datalint.cli.options import request_of
+from datalint.cli.options import add_data_root_option, request_of
 from datalint.cli.terminal import progress, show
 from datalint.engine.run import Run
 from datalint.reporters.escaping import inert_lines
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--output", required=True, type=Path, metavar="FOLDER", help="a new or empty folder for the sets and their spec"
     )
     parser.add_argument("--warnings", action="store_true", help="fix warnings too, and not only errors")
-    parser.add_argument("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
+    add_data_root_option(parser)
     parser.set_defaults(engine=None)
 
 

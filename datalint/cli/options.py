@@ -11,10 +11,14 @@ def add_engine_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--engine", choices=["polars", "spark"], help="what reads the rows (default: polars)")
 
 
+def add_data_root_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
+
+
 def add_data_options(parser: argparse.ArgumentParser, *, optional: bool = True) -> None:
     if optional:
         parser.add_argument("--no-data", action="store_true", help="use the declarations alone")
-    parser.add_argument("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
+    add_data_root_option(parser)
     add_engine_option(parser)
 
 

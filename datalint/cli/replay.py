@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from datalint.cli import output, signals
-from datalint.cli.options import request_of
+from datalint.cli.options import add_data_root_option, request_of
 from datalint.cli.terminal import progress
 from datalint.findings import CannotCheck
 from datalint.spec.loading import load
@@ -27,7 +27,7 @@ _MOST_SECONDS = 2**31
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("spec", type=Path, metavar="SPEC")
     add_pipeline_options(parser)
-    parser.add_argument("--data-root", metavar="FOLDER", help="the folder or URL that data paths are relative to")
+    add_data_root_option(parser)
     output.add_report_options(parser)
     parser.set_defaults(engine=None)
 
