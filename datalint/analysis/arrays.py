@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Ints = NDArray[np.intp]
 """Counts, or indices into another array."""
+BATCH_CELLS = 2**16
 
 
 def on_sample(rows: pl.DataFrame, expr: nw.Expr) -> pl.Series:
@@ -29,6 +30,12 @@ def holds(rows: pl.DataFrame, test: nw.Expr) -> Flags:
 def spaced(count: int, most: int) -> Ints:
     """At most `most` indices, spread evenly over `count`."""
     return np.arange(min(count, most)) * count // max(min(count, most), 1)
+
+
+def batches(lines: int, length: int) -> list[slice]:
+    """Of a matrix's lines: so many that NumPy's calls cost little, and so few that the cells stay in the cache."""
+    size = max(BATCH_CELLS // max(length, 1), 1)
+    return [slice(start, start + size) for start in range(0, lines, size)]
 
 
 @contextmanager

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from datalint.analysis.arrays import holds
 from datalint.analysis.columns import Column
 from datalint.analysis.significance import log_binomial_tail
-from datalint.checks.target_proxy.fitting import MOST_PAIRS, best_pairs, roughness
+from datalint.checks.target_proxy.fitting import MOST_PAIRS, best_pairs
 from datalint.checks.target_proxy.regions import Table, regions_of
+from datalint.checks.target_proxy.smoothness import least_ratios, may_correlate, roughness
 
 NUMBERS = st.sampled_from([None, 0.0, 0.0, -999.0]) | st.integers(-300, 3_000).map(lambda n: n / 4)
 TEXTS = st.none() | st.text("aAb ,01", max_size=6)
@@ -77,3 +78,21 @@ def test_a_weight_counts_as_so_many_rows():
     column, repeated = Column(values, weights), np.array([1, 1, 1, 4, 9, 9])
     assert (column.mean, column.deviation) == pytest.approx((repeated.mean(), repeated.std()))
     assert (column.share_below(4), column.share_above(4)) == pytest.approx((3 / 6, 2 / 6))
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Int64])
+def test_roughness_of_many_columns_at_once_is_that_of_each(kind):
+    rng = np.random.default_rng(0)
+    grade = rng.integers(5, size=400)
+    label = Column(pl.Series(grade).cast(kind))
+    columns = [
+        Column((grade * weight + rng.normal(size=400)).round(digits)) for weight in (0, 2, 50) for digits in (0, 3)
+    ]
+    each = [min(roughness(one, label).ratio, roughness(label, one).ratio) for one in columns]
+    assert least_ratios(label, columns).tolist() == each
+
+
+def test_only_a_complete_and_weak_column_is_ruled_out_of_a_correlation():
+    target, noise = np.random.default_rng(0).normal(size=(2, 400))
+    columns = [noise, 0.1 * noise - target, np.append(target[:-1], np.nan)]
+    assert may_correlate(columns, target, 0.9).tolist() == [False, True, True]

@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.analysis.arrays import Flags, Floats, Ints, on_sample, spaced
+from datalint.analysis.arrays import Flags, Floats, Ints, batches, on_sample, spaced
 from datalint.analysis.rounding import SUBSAMPLE, on_grid, step_of, usual_step_of
 from datalint.analysis.sampling import CLOSES, LARGEST, OPENS, STRETCH
 from datalint.checks.future_window.windows import Window
@@ -182,7 +182,8 @@ def as_histories(data: Dataset, rows: pl.DataFrame, left_out: Collection[str]) -
             numbers.append(value.dt.total_microseconds() / SECOND if dtype == nw.Duration else value)
     frame = rows.select(number.cast(pl.Float64).alias(str(index)) for index, number in enumerate(numbers))
     values = frame.to_numpy(writable=True).T
-    values[np.abs(values) > LARGEST] = np.nan
+    for part in batches(*values.shape):
+        values[part][np.abs(values[part]) > LARGEST] = np.nan
     # Where the spec does not say, a label is known just after its own prediction.
     soonest = nw.col(T0) + 1
     known = nw.max_horizontal(nw.col(LABEL_KNOWN), soonest) if LABEL_KNOWN in data.times.present else soonest
@@ -193,14 +194,19 @@ def as_histories(data: Dataset, rows: pl.DataFrame, left_out: Collection[str]) -
 def readings(sample: Histories) -> Iterator[Histories]:
     """A code for a missing value went into a column's making as a number, or was filled in afterwards."""
     yield sample
-    values, is_text = sample.values, np.array([one.kind == "text" for one in sample.inputs])[:, None]
+    values, is_text = sample.values, np.array([one.kind == "text" for one in sample.inputs])
     for sign in (1, -1):
-        extreme = np.fmax.reduce(sign * values, axis=1, keepdims=True)
-        others = np.where(is_extreme := sign * values == extreme, np.nan, sign * values)
-        low, high = (end.reduce(others, axis=1, keepdims=True) for end in (np.fmin, np.fmax))
-        is_code = ~is_text & (extreme % 1 == 0) & (low < high) & (extreme - high > CODE_DISTANCE * (high - low))
-        if is_code.any():
-            values = np.where(is_code & is_extreme, np.nan, values)
+        extreme = sign * (np.fmax if sign > 0 else np.fmin).reduce(values, axis=1)
+        left = np.flatnonzero(~is_text & (extreme % 1 == 0))
+        # A few rows rule out nearly every column.
+        for rows in (slice(SUBSAMPLE), slice(None)):
+            others = np.where((cells := sign * values[left, rows]) == extreme[left, None], np.nan, cells)
+            low, high = (end.reduce(others, axis=1) for end in (np.fmin, np.fmax))
+            is_far = ~(extreme[left] - high <= CODE_DISTANCE * (high - low))
+            left = left[is_far if rows.stop else is_far & (low < high)]
+        if len(left):
+            values = values.copy()
+            values[left] = np.where(sign * values[left] == extreme[left, None], np.nan, values[left])
     if values is not sample.values:
         yield Histories(sample.inputs, values, sample.frame)
 

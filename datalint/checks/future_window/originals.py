@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from datalint.analysis.arrays import Floats, batches
 from datalint.analysis.rounding import tolerance
 from datalint.checks.future_window.histories import Histories
 
 THINNING, LEAST_VOTES = 4, 3
 """One shingle in so many is kept, by its hash, and so many must agree on a source and an offset."""
+FIBONACCI_HASH = np.uint32(2654435769)
 WIDEST, ROWS, LEAST_ROWS = 64, 96, 24
 """Trailing windows up to this width are tried on so many rows. All whole ones must agree, and no fewer than this."""
 
@@ -23,14 +25,8 @@ def copies(sample: Histories) -> Iterator[tuple[int, int, int]]:
 
     A shingle says where 32 rows turn between rising and falling, which no monotone function changes. Equal ones vote.
     """
-    steps = np.diff(sample.values).astype(np.float32)
-    shingles: NDArray[Any] = (steps[:, 1:] * steps[:, :-1] < 0).astype(np.uint32)
-    for width in (1, 2, 4, 8, 16):
-        shingles = shingles[:, :-width] | shingles[:, width:] << width
-    # Fibonacci hashing.
-    kept = np.flatnonzero((shingles > 0) & (shingles * np.uint32(2654435769) < 2**32 // THINNING))
-    (series, row), shape = np.divmod(kept, max(shingles.shape[1], 1)), sample.values.shape
-    keys = np.sort(shingles.take(kept).astype(np.uint64) << 32 | (row * shape[0] + series).astype(np.uint64))
+    shape = sample.values.shape
+    keys = np.sort(np.concatenate([_shingles(sample.values, part) for part in batches(*shape)]))
     row, series = np.divmod(keys.astype(np.uint32).astype(np.intp), shape[0])
     same = (np.diff(keys >> 32) == 0) & (np.diff(sample.stretch[row]) == 0) & (np.diff(series) * np.diff(row) != 0)
     votes = np.ravel_multi_index((series[:-1][same], series[1:][same], np.diff(row)[same]), (shape[0], *shape))
@@ -38,6 +34,18 @@ def copies(sample: Histories) -> Iterator[tuple[int, int, int]]:
     ranked = found[np.argsort(-counts, kind="stable")[: (counts >= LEAST_VOTES).sum()]]
     triples = np.column_stack(np.unravel_index(ranked, (shape[0], *shape)))
     yield from map(tuple, triples[np.unique(triples[:, 0], return_index=True)[1]].tolist())
+
+
+def _shingles(values: Floats, part: slice) -> NDArray[np.uint64]:
+    """Those of some series that are kept: each in the upper 32 bits, above the number of its row and series."""
+    steps = np.diff(values[part]).astype(np.float32)
+    shingles: NDArray[Any] = (steps[:, 1:] * steps[:, :-1] < 0).astype(np.uint32)
+    for width in (1, 2, 4, 8, 16):
+        shingles = shingles[:, :-width] | shingles[:, width:] << width
+    kept = np.flatnonzero((shingles > 0) & (shingles * FIBONACCI_HASH < 2**32 // THINNING))
+    series, row = np.divmod(kept, max(shingles.shape[1], 1))
+    places = (row * len(values) + part.start + series).astype(np.uint64)
+    return np.asarray(shingles.take(kept).astype(np.uint64) << 32 | places)
 
 
 def is_lag(sample: Histories, column: int, original: int, behind: int) -> bool:

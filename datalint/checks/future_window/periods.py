@@ -25,6 +25,8 @@ RUNNERS_UP = 3
 """The values next to an extreme that show whether periods simply repeat each other's values."""
 NEARLY_SAME = 0.01
 """In standard deviations within a period. A statistic that varies more between periods was not scaled to a value."""
+SCALED_TO = ("mean", "total", "minimum", "maximum")
+_EXTREMES = {SCALED_TO.index("minimum"): 1, SCALED_TO.index("maximum"): -1}
 USUAL_TARGETS = (0, 1, -1, 100)
 """What people scale a statistic to."""
 
@@ -84,36 +86,49 @@ def _ranks(lines: Floats) -> Floats:
 
 def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Limits) -> Iterator[tuple[int, str]]:
     """Columns with a statistic that is the same in every period, which its first rows alone could not arrange."""
-    size, spread = len(cells.rows), np.sort(np.nan_to_num(cells.spread))[:, len(cells.rows) // 2]
-    whole = {"mean": cells.total / cells.count, "total": cells.total}
-    whole |= {"minimum": cells.least, "maximum": cells.most}
-    targets = {name: np.sort(lines)[:, [size // 2]] for name, lines in whole.items()}
-    gaps = {name: np.abs(whole[name] - targets[name]) for name in whole}
-    near = NEARLY_SAME * spread[:, None]
-    close = np.any([(gap < near).mean(axis=1) >= limits.fine_share for gap in gaps.values()], axis=0)
-    for column in (column for column in columns if close[column] and sample.inputs[column].kind == "number"):
-        values, count, evidence = cells.values[column], cells.count[column], {}
-        slack = sample.step(column) + FLOAT32_ERROR * np.nanmax(np.abs(values))
-        half = np.nansum(values * (np.arange(values.shape[1]) < count[:, None] // 2), axis=1)
-        for name in whole:
-            within = slack * (np.sqrt(np.median(count)) if name == "total" else 1)
-            met = gaps[name][column] <= within
-            if sign := {"minimum": 1, "maximum": -1}.get(name):
-                # Unlike a floor or a cap, such an extreme is met once, and at neither end.
-                ordered, at = np.sort(sign * values), np.argsort(sign * values)[:, 0]
-                rooms = ordered[:, 1] - ordered[:, 0]
-                inner = (at > cells.early[column]) & (at < cells.late[column]) & (rooms > slack)
-                met &= inner & (met.mean() >= limits.least_share and _recurring(ordered) < limits.least_share)
-            else:
-                rooms = np.abs((part := half / (count / 2 if name == "mean" else 1)) - np.nanmedian(part))
-            if met.mean() >= limits.fine_share and (room := np.median(np.nan_to_num(rooms))) > 0:
-                # A value other than these is learned from one of the periods.
-                free = np.abs(targets[name][column] - USUAL_TARGETS).min() > within
-                evidence[name] = log_binomial_tail(met.sum() - free, size - free, np.clip(within / room, LEAST_P, 1))
-        log_p = sum(evidence.values()) - max(evidence.get("mean", 0), evidence.get("total", 0))
-        is_sure = log_p <= limits.log_p and len(np.unique(values)) >= LEAST_LEVELS
+    size = len(cells.rows)
+    whole = np.array([cells.total / cells.count, cells.total, cells.least, cells.most])
+    targets = np.sort(whole)[..., [size // 2]]
+    gaps, near = np.abs(whole - targets), NEARLY_SAME * np.sort(np.nan_to_num(cells.spread))[:, [size // 2]]
+    is_close = ((gaps < near).mean(axis=2) >= limits.fine_share).any(axis=0)
+    close = [column for column in columns if is_close[column] and sample.inputs[column].kind == "number"]
+    values, count, steps = cells.values[close], cells.count[close], np.array([*map(sample.step, close)])
+    slack = steps + FLOAT32_ERROR * np.fmax.reduce(np.abs(whole[2:, close]), axis=(0, 2))
+    within = np.array([slack, slack * np.sqrt(np.median(count, axis=1)), slack, slack])
+    # The room is how far the statistic would be off by chance: that of a period's first half, or the runner-up.
+    half = np.nansum(values * (np.arange(values.shape[2]) < count[..., None] // 2), axis=2)
+    rooms = [np.abs(part - _medians(part)[:, None]) for part in (half / (count / 2), half)]
+    met = gaps[:, close] <= within[..., None]
+    for index, sign in _EXTREMES.items():
+        # Unlike a floor or a cap, such an extreme is met once, and at neither end.
+        at = np.where(cells.known[close], sign * values, np.inf).argmin(axis=2)
+        rooms.append(np.diff(np.sort(sign * values)[..., :2])[..., 0])
+        met[index] &= (at > cells.early[close]) & (at < cells.late[close]) & (rooms[-1] > slack[:, None])
+    chances = within / np.median(np.nan_to_num(rooms), axis=2)
+    is_telling = (met.mean(axis=2) >= limits.fine_share) & (chances < 1)
+    for place in np.flatnonzero(is_telling.any(axis=0)):
+        column, evidence = close[place], np.zeros(len(SCALED_TO))
+        for index in np.flatnonzero(is_telling[:, place]).tolist():
+            if index in _EXTREMES and not (
+                (gaps[index, column] <= slack[place]).mean()
+                >= limits.least_share
+                > _recurring(np.sort(_EXTREMES[index] * values[place]))
+            ):
+                continue
+            # A value other than these is learned from one of the periods.
+            free = np.abs(targets[index, column] - USUAL_TARGETS).min() > within[index, place]
+            chance = max(chances[index, place], LEAST_P)
+            evidence[index] = log_binomial_tail(met[index, place].sum() - free, size - free, chance)
+        # The mean and the total tell the same.
+        is_sure = evidence.sum() - evidence[:2].max() <= limits.log_p and len(np.unique(values[place])) >= LEAST_LEVELS
         if is_sure and not sample.is_scheduled(column, or_shared=True):
-            yield column, min(evidence, key=evidence.__getitem__)
+            yield column, SCALED_TO[evidence.argmin()]
+
+
+def _medians(lines: Floats) -> Floats:
+    """Of each line, without its nulls."""
+    count = np.maximum((~np.isnan(lines)).sum(axis=1, keepdims=True), 1)
+    return np.asarray(np.take_along_axis(np.sort(lines), np.hstack([count - 1, count]) // 2, axis=1).mean(axis=1))
 
 
 def _recurring(ordered: Floats) -> float:

@@ -5,11 +5,12 @@ A column that is made from the past does not correlate with what is new in anoth
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from datalint.analysis.arrays import Floats, Ints
+from datalint.analysis.arrays import Flags, Floats, Ints, batches
 from datalint.analysis.significance import z_limit
 from datalint.checks.future_window.histories import Histories
 
@@ -28,6 +29,14 @@ MOST_PRODUCTS, LEAST_POOLS = 2**14, 64
 the cost grows only as the width does."""
 COUNTDOWN = 10
 """A series that falls so many times as often as it rises counts down to an event."""
+RECENT = 8
+"""The rows from whose mean a value's distance is taken, beside its distance from the last one."""
+RIDGE = 1e-5
+"""Keeps the regression on the past solvable where the histories are too short for its lags."""
+SEARCHED_POOLS = 4
+"""The pools that correlate most are split into their members. A leak shows in those of its source and near copies."""
+BATCH = 16
+"""The columns that are transformed at once."""
 TIE = 0.85
 """Sources within this share of the best correlation carry the same news, so the earliest and plainest goes first."""
 
@@ -48,16 +57,17 @@ class Screen:
         self.width, longest = len(values), int(behind.max())
         self.block = int(np.clip(2 ** (3 * longest // 2).bit_length(), 16, FAR))
         self.offsets = np.arange(self.block) - self.block // 4
-        self.possible, level = np.abs(self.offsets) <= longest, _standardised(_carried(values, behind))
-        for index in (index for index, one in enumerate(sample.inputs) if one.kind == "time"):
-            level[index] = _standardised(np.where(behind, np.diff(values[[index]], prepend=np.nan), np.nan))
-        steps = np.diff(values) * (behind[1:] > 0)
-        rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
+        self.possible, is_time = (
+            np.abs(self.offsets) <= longest,
+            np.array([one.kind == "time" for one in sample.inputs]),
+        )
+        series, rises, falls = np.empty((2, *values.shape), np.float32), *np.empty((2, self.width), np.intp)
+        for part in batches(*values.shape):
+            steps = np.diff(values[part]) * (behind[1:] > 0)
+            rises[part], falls[part] = (np.count_nonzero(one, axis=1) for one in (steps > 0, steps < 0))
+            series[:, part] = _prewhitened(values[part], behind, is_time[part], rises[part] + falls[part] > 0)
         self.moves, self.counts_down = rises + falls > 0, falls > COUNTDOWN * rises
-        # How far a value lies from recent ones is what moves the spread of a window.
-        distance = np.sum([abs(level - _trailing_mean(level, np.minimum(behind, rows))) for rows in (1, 1, 8)], axis=0)
-        known = np.tile(~np.isnan(values) & (self.moves | np.isnan(values).any(axis=1))[:, None], (2, 1))
-        self.series = _innovations(np.concatenate([level, _standardised(distance)]), behind, known)
+        self.series: NDArray[Any] = series.reshape(2 * self.width, -1)
         self.offered = np.flatnonzero(~np.isin(np.arange(len(self.series)) % self.width, list(left_out)))
         self.pools, self.step = min(max(MOST_PRODUCTS // self.width, LEAST_POOLS), len(self.offered)), sample.step
         self.by_chance = z_limit(SCREEN_CHANCE, 2 * self.pools * self.possible.sum()) / np.sqrt(len(behind))
@@ -65,6 +75,7 @@ class Screen:
         self._pools = [self.offered[at :: self.pools] for at in range(self.pools)]
         self._pooled = self._spectra(np.array([self.series[pool].sum(axis=0) for pool in self._pools]))
         self._of_members = cache(lambda *members: self._spectra(self.series[list(members)]))
+        self._strongest = cache(self._strongest_of_batch)
 
     @property
     def is_swamped(self) -> bool:
@@ -78,28 +89,45 @@ class Screen:
         spans = np.lib.stride_tricks.sliding_window_view(padded, 2 * block, axis=1)[:, ::block]
         return np.ascontiguousarray(np.fft.rfft(spans).T)
 
-    def _correlations(self, column: int, spectra: Floats) -> Floats:
-        """As offset by series."""
-        blocks = np.pad(own := self.series[column], (0, -len(own) % self.block)).reshape(-1, self.block)
-        crossed = np.fft.rfft(blocks, 2 * self.block).T.conj()[:, None] @ spectra
-        return np.asarray(np.abs(np.fft.irfft(crossed[:, 0], axis=0)[: self.block]) * self.possible[:, None] / len(own))
+    def _correlations(self, columns: slice, spectra: Floats) -> Floats:
+        """As offset by column by series."""
+        own = self.series[: self.width][columns]
+        rows = own.shape[1]
+        blocks = np.pad(own, ((0, 0), (0, -rows % self.block))).reshape(len(own), -1, self.block)
+        crossed = np.ascontiguousarray(np.fft.rfft(blocks, 2 * self.block).transpose(2, 0, 1).conj()) @ spectra
+        return np.asarray(np.abs(np.fft.irfft(crossed, axis=0)[: self.block]) * (self.possible / rows)[:, None, None])
+
+    def _strongest_of_batch(self, start: int, first: int, last: int, *members: int) -> tuple[Floats, Ints]:
+        """As column by series, or by pool: the best correlation from `first` to `last`, and its offset."""
+        spectra = self._of_members(*members) if members else self._pooled
+        found = self._correlations(slice(start, start + BATCH), spectra)
+        found[(self.offsets < first) | (self.offsets > last)] = 0
+        return found.max(axis=0), self.offsets[found.argmax(axis=0)]
+
+    def _searched(self, column: int, first: int, last: int, among: Sequence[int], least: float) -> list[int]:
+        """The series that may have a peak. Most columns of a wide table have none, which many are told at once."""
+        members = [*among, *(one + self.width for one in among)]
+        batch = self._strongest(column - column % BATCH, first, last, *members)
+        best, offsets = (part[column % BATCH] for part in batch)
+        if among:
+            return members if best.max() > least else []
+        own, kept = self.series[column], list[int]()
+        for pool in np.argsort(-best)[:SEARCHED_POOLS]:
+            if best[pool] >= self.pooled_by_chance:
+                crossed = self.series[self._pools[pool]] @ np.roll(own, offsets[pool])
+                kept += list(self._pools[pool][np.abs(crossed) >= least * len(own)])
+        return kept
 
     def peaks(self, column: int, first: int, last: int, among: Sequence[int] = (), least: float = 1) -> list[Peak]:
         """The sources that correlate at some offset from `first` to `last`, the likeliest first."""
-        wanted, least = (
-            (self.offsets >= first) & (self.offsets <= last),
-            min(least, max(self.by_chance, LEAST_CORRELATION)),
-        )
-        members = np.array([*among, *np.add(among, self.width)], int) if among else self.offered
-        found = self._correlations(column, self._of_members(*members) if among else self._pooled)
-        if not among and self.pools < len(self.offered):
-            own, found, kept = self.series[column], found * wanted[:, None], list[int]()
-            for pool in np.argsort(-found.max(axis=0))[:4]:
-                if found[:, pool].max() >= self.pooled_by_chance:
-                    crossed = self.series[self._pools[pool]] @ np.roll(own, self.offsets[found[:, pool].argmax()])
-                    kept += list(self._pools[pool][np.abs(crossed) >= least * len(own)])
-            members = np.array(kept, int)
-            found = self._correlations(column, self._spectra(self.series[members])) if kept else found[:, :0]
+        wanted = (self.offsets >= first) & (self.offsets <= last)
+        least = min(least, max(self.by_chance, LEAST_CORRELATION))
+        members, spectra = self.offered, self._pooled
+        if among or self.pools < len(self.offered):
+            if not len(members := np.array(self._searched(column, first, last, among, least))):
+                return []
+            spectra = self._of_members(*members) if among else self._spectra(self.series[members])
+        found = self._correlations(slice(column, column + 1), spectra)[:, 0]
         sources, peaks = members % self.width, []
         for source in sorted(set(sources[found[wanted].max(axis=0, initial=0) > least].tolist()) - {column}):
             profile = found[:, sources == source].max(axis=1)
@@ -110,21 +138,33 @@ class Screen:
         return sorted(peaks, key=lambda p: (-min(p.correlation, tie), p.ahead[0] * (last > 0), not self.step(p.source)))
 
 
-def _carried(values: Floats, behind: Ints) -> Floats:
-    """A null takes its entity's latest value, so that the next row's return to that level is no news."""
-    if not len(gappy := np.flatnonzero(np.isnan(values).any(axis=1))):
-        return values
-    latest = np.maximum.accumulate(np.arange(len(behind)) * (~np.isnan(values[gappy]) | (behind == 0)), axis=1)
-    filled = values.copy()
-    filled[gappy] = np.take_along_axis(values[gappy], latest, axis=1)
-    return filled
+def _prewhitened(values: Floats, behind: Ints, is_time: Flags, moves: Flags) -> Floats:
+    """What is new in each series, and in its distance from recent values, which moves the spread of a window."""
+    known, level = ~np.isnan(values), values.copy()
+    # A null takes its entity's latest value, so that the next row's return to that level is no news.
+    gappy = ~known.all(axis=1)
+    latest = np.maximum.accumulate(np.arange(len(behind)) * (known[gappy] | (behind == 0)), axis=1)
+    level[gappy] = np.take_along_axis(values[gappy], latest, axis=1)
+    level[is_time] = np.where(behind, np.diff(values[is_time], prepend=np.nan), np.nan)
+    level, known = _standardised(level), known & (moves | gappy)[:, None]
+    last, recent = _lagged(level, 1, behind), _trailing_mean(level, np.minimum(behind, RECENT))
+    distance = _standardised(2 * np.abs(level - last) + np.abs(level - recent))
+    return np.array([_innovations(series, behind, known) for series in (level, distance)])
 
 
 def _standardised(series: Floats) -> Floats:
     """With 0 for null."""
-    count = np.maximum((known := ~np.isnan(series)).sum(axis=1, keepdims=True), 1)
-    centred = np.where(known, series - np.where(known, series, 0).sum(axis=1, keepdims=True) / count, 0)
-    return np.asarray(centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-30), np.float32)
+    centred = series - series.mean(axis=1, keepdims=True)
+    for index in np.flatnonzero(np.isnan(centred[:, 0])):
+        known = ~np.isnan(line := series[index])
+        centred[index] = np.where(known, line - line[known].sum() / max(known.sum(), 1), 0)
+    spread = np.sqrt(np.einsum("ij,ij->i", centred, centred) / series.shape[1])
+    centred /= np.where(spread > 0, spread, 1)[:, None]
+    return np.asarray(centred, np.float32)
+
+
+def _lagged(series: Floats, lag: int, behind: Ints) -> Floats:
+    return np.asarray(np.roll(series, lag, axis=1) * (behind >= lag).astype("f4"))
 
 
 def _trailing_mean(series: Floats, rows: Ints) -> Floats:
@@ -132,11 +172,13 @@ def _trailing_mean(series: Floats, rows: Ints) -> Floats:
     return np.asarray((totals - totals.take(np.arange(len(rows)) - rows, axis=1)) / np.maximum(rows, 1).astype("f4"))
 
 
-def _innovations(series: Floats, behind: Ints, known: Floats) -> Floats:
+def _innovations(series: Floats, behind: Ints, known: Flags) -> Floats:
     """What two lags and the entity's mean so far do not predict. The square root keeps outliers from deciding."""
-    lags = [np.roll(series, lag, axis=1) * (behind >= lag) for lag in (1, 2)]
-    past = np.stack([*lags, _trailing_mean(series, behind)], axis=1) * known[:, None]
-    gram = past @ past.transpose(0, 2, 1) + np.eye(3, dtype="f4") * 1e-5 * len(behind)
-    series = series * known
-    left = series - (np.linalg.solve(gram, past @ series[..., None]).transpose(0, 2, 1) @ past)[:, 0]
+    terms = np.stack(
+        [*(_lagged(series, lag, behind) for lag in (1, 2)), _trailing_mean(series, behind), series], axis=1
+    )
+    terms *= 1 if known.all() else known[:, None].astype("f4")
+    products, past = terms[:, :-1] @ terms.transpose(0, 2, 1), terms[:, :-1]
+    weights = np.linalg.solve(products[..., :-1] + np.eye(3, dtype="f4") * RIDGE * len(behind), products[..., -1:])
+    left = terms[:, -1] - (weights.transpose(0, 2, 1) @ past)[:, 0]
     return _standardised(np.copysign(np.sqrt(np.abs(left)), left))

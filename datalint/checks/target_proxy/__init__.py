@@ -1,8 +1,8 @@
 """Target leakage: a feature that gives the label away. Each of SHAPES looks at the columns that are still unexplained.
 
 `functions`, `formulas` and `one_class` hold the shapes. `search` is what they are given, `regions` lists the parts of
-a column that `one_class` tries, `easy_task` excuses what honest features explain, and `fitting` has the
-numerical methods.
+a column that `one_class` tries, `easy_task` excuses what honest features explain, and `fitting` and
+`smoothness` have the numerical methods.
 """
 
 import numpy as np

@@ -13,17 +13,16 @@ import polars as pl
 
 from datalint import prose
 from datalint.analysis.arrays import Flags, Ints, spaced
-from datalint.analysis.keys import is_name_like
+from datalint.analysis.keys import Codes, is_name_like
 from datalint.analysis.labelled import Labelled, labelled, why_not_compared
 from datalint.analysis.lookups import LEAST_ENTITIES
 from datalint.analysis.significance import log_binomial_tail, odds_ratio
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.target_proxy.search import PREVIOUS, Search, with_previous_label
+from datalint.checks.target_proxy.spelling import Words, as_text, contains, last_words, spelled, with_parts
 from datalint.dataset.times import T0
 
 NEEDS = ("label",)
-PREVIEW_ROWS = 200
-"""They tell whether a column's cells have several parts."""
 MOST_CHARACTERS = 4_000_000
 """Of one column, to bound the time."""
 MOST_KEYS = 6
@@ -55,22 +54,39 @@ def check(context: Context) -> Outcomes:
         return  # the other shapes report the skip
     from_label = set(context.spec.made_from({context.spec.label}, context.suspects))
     names = [name for name in context.suspects if name not in from_label]
-    chosen, texts = [], [name for name in names if _has_parts(sample.series(name))]
+    chosen, texts = [], with_parts({name: sample.series(name) for name in names})
     every_key = _keys(context, sample) if texts else []
-    spelled = cache(lambda key: _spelled(sample.series(key)))
-    further = _last_words(sample, every_key[MOST_KEYS:]) if every_key[MOST_KEYS:] else None
+    of_sample = cache(lambda name: spelled(sample.series(name)))
+    last = cache(lambda name: last_words(of_sample(name)))
+    further, few = every_key[MOST_KEYS:], spaced(len(sample.rows), TOKEN_ROWS)
+    if further:
+        values = pl.concat(as_text(sample.series(key).gather(few)) for key in further)
+        further_words = last_words(spelled(values)).reshape(len(further), -1)
     for name in texts:
         cells, keys = sample.series(name), [key for key in every_key if key != name][:MOST_KEYS]
-        within = (_as_text(cells).str.len_bytes().fill_null(0).cast(pl.Int64).cum_sum() <= MOST_CHARACTERS).to_numpy()
-        some = sample.only(rows := np.flatnonzero(within & cells.is_not_null().to_numpy()), [name])
-        some.is_whole = sample.is_whole and bool(within.all())
-        if some.label.cardinality < 2:
+        within = as_text(cells).str.len_bytes().fill_null(0).to_numpy().cumsum() <= MOST_CHARACTERS
+        rows = np.flatnonzero(within & cells.is_not_null().to_numpy())
+        cells = spelled(cells.gather(rows)) if len(rows) < len(cells) else of_sample(name)
+        words = Words(cells)
+        if further:
+            _, at, among = np.intersect1d(rows, few, assume_unique=True, return_indices=True)
+            others = [index for index, key in enumerate(further) if key != name]
+            keys += _most_held([further[index] for index in others], further_words[others][:, among], words, at)
+        # A cell holds no value without its last word, which is far cheaper to look for.
+        label, *counts = (words.count_with(last(key)[rows]) for key in (sample.label_name, *keys))
+        least = max(
+            context.threshold("least_region_rows"), context.threshold("least_containing") * _rarest(sample, rows)
+        )
+        own_keys = {key: of_sample(key).gather(rows) for key, count in zip(keys, counts, strict=True) if count >= least}
+        if not own_keys and label < context.threshold("least_containing") * len(rows):
             continue
-        search, cells = Search(context, some, {}), _spelled(some.series(name))
+        some = sample.only(rows, [name])
+        some.is_whole = sample.is_whole and bool(within.all())
+        if some.label.cardinality <= 1:
+            continue
+        search = Search(context, some, {})
         # Equal cells fall into one half, so that repeated rows do not confirm themselves.
         first_half = cells.rank("dense").to_numpy() % 2 == 0
-        keys += [] if further is None else _most_held(further.filter(pl.col("key") != name), cells, rows)
-        own_keys = {key: spelled(key).gather(rows) for key in keys}
         if signs := [*_own_label(search, name, cells), *_own_key(search, name, cells, own_keys)]:
             chosen.append((search, name, min(signs, key=lambda sign: sign.log_p(first_half)), ~first_half))
     for search, name, sign, second_half in chosen:
@@ -78,56 +94,22 @@ def check(context: Context) -> Outcomes:
             yield search.finding([name], sign.message, sign.rows)
 
 
-def _has_parts(cells: pl.Series) -> bool:
-    if isinstance(cells.dtype, pl.List):
-        inner = cells.dtype.inner
-        return inner == pl.String or inner.is_numeric()
-    if cells.dtype != pl.String or cells.n_unique() < LEAST_ENTITIES:
-        return False
-    return bool(_spelled(cells.drop_nulls().head(PREVIEW_ROWS)).str.contains(r"\S \S").any())
-
-
-def _as_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.List:
-        return cells.cast(pl.List(pl.String)).list.join(" ")
-    return cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
-
-
-def _spelled(cells: pl.Series) -> pl.Series:
-    """Words and numbers in lower case, each between spaces. `1,250.50` and `1250.5` come out alike."""
-    if cells.dtype.is_integer():
-        return " " + cells.cast(pl.String).str.strip_prefix("-") + " "
-    text = _as_text(cells)
-    if 0 < 2 * len(distinct := text.unique()) < len(text):
-        return text.replace_strict(distinct, _words(distinct, has_commas=cells.dtype == pl.String))
-    return _words(text, has_commas=cells.dtype == pl.String)
-
-
-def _words(text: pl.Series, *, has_commas: bool) -> pl.Series:
-    if has_commas:
-        grouped = r"(^|[^\d,])(\d{1,3}),(\d{3})(?:,(\d{3}))?($|[^\d,]|,\D)"
-        text = text.str.replace_all(grouped, "${1}${2}${3}${4}${5}")
-    text = text.str.to_lowercase().str.replace_all(r"(\d)\.0+\b|(\d\.\d*[1-9])0+\b", "${1}${2}")
-    return " " + text.str.extract_all(r"\d+\.\d+|[\p{L}\p{M}\p{N}]+").list.join(" ") + " "
-
-
-def _holds(cells: pl.Series, values: pl.Series) -> Flags:
-    """Both are spelled. A cell that is nothing but the value is a copy, which other shapes judge."""
-    cell, value = pl.col("cell"), pl.col("value")
-    test = cell.str.contains(value, literal=True) & (cell != value) & (value != "  ")
-    return pl.DataFrame({"cell": cells, "value": values}).select(test.fill_null(False)).to_series().to_numpy()
+def _rarest(sample: Labelled, rows: Ints) -> int:
+    """The rows of the smallest group. Fewer rows than the sample's may be grouped otherwise."""
+    sizes = np.bincount(sample.groups.of_row)
+    return int(sizes[sizes > 0].min()) if len(rows) == len(sample.rows) else 0
 
 
 def _own_label(search: Search, name: str, cells: pl.Series) -> Iterator[Sign]:
     """McNemar's test of the row's own label against another row's."""
     sample = search.sample
-    labels = _spelled(sample.label.series)
-    own = _holds(cells, labels)
+    labels = spelled(sample.label.series)
+    own = contains(cells, labels)
     if own.mean() < search.context.threshold("least_containing"):
         return
     others = labels.gather(np.roll(np.arange(len(labels)), 1))
     compared = ((labels != others) & cells.is_first_distinct()).to_numpy()
-    other = _holds(cells, others)
+    other = contains(cells, others)
     hits, misses = own & ~other & compared, other & ~own & compared
     if hits.sum() < LEAST_LIFT * misses.sum() or own.mean() <= REPEAT_MARGIN * _repeat_rate(cells, labels):
         return
@@ -155,7 +137,7 @@ def _is_history(search: Search, name: str, share: float) -> bool:
         return False
     label = search.sample.label.field
     changed = with_previous_label(data).filter(pl.col(label) != pl.col(PREVIOUS))
-    held = _holds(_spelled(changed[data.table.fields[name]]), _spelled(changed[label]))
+    held = contains(spelled(changed[data.table.fields[name]]), spelled(changed[label]))
     return len(held) >= search.context.threshold("least_rows") and bool(2 * held.mean() < share)
 
 
@@ -169,24 +151,13 @@ def _keys(context: Context, sample: Labelled) -> list[str]:
     return sorted(keys, key=lambda one: (one not in context.data.key_columns, -sample.column(one).cardinality))
 
 
-def _last_words(sample: Labelled, keys: Sequence[str]) -> pl.DataFrame:
-    """Each `key` on some rows of the sample, with the last `word` of its value. That tells ids apart."""
-    rows = spaced(len(sample.rows), TOKEN_ROWS)
-    values = pl.concat(_as_text(sample.series(key).gather(rows)) for key in keys)
-    names = pl.Series(keys).gather(np.arange(len(keys)).repeat(len(rows)))
-    words = _spelled(values).str.extract(r"(\S+) $")
-    return pl.DataFrame({"key": names, "row": np.tile(rows, len(keys)), "word": words})
+def _most_held(keys: Sequence[str], last: Codes, words: Words, rows: Ints) -> list[str]:
+    """The keys that cells hold most often in their own row, beyond how often they hold that of the next.
 
-
-def _most_held(keys: pl.DataFrame, cells: pl.Series, rows: Ints) -> list[str]:
-    """The keys that spelled cells hold most often in their own row, beyond how often they hold that of the next."""
-    texts = pl.DataFrame({"row": rows, "word": cells}).filter(pl.col("row").is_in(keys["row"].unique().implode()))
-    texts = texts.with_columns(pl.col("word").str.split(" "), next=pl.col("row").shift(-1))
-    words = texts.explode("word", empty_as_null=False)
-    own, other = (
-        keys.join(words, left_on=["row", "word"], right_on=[row, "word"], how="semi") for row in ("row", "next")
-    )
-    excess = Counter(own["key"].sort()) - Counter(other["key"])
+    `last` has each key's last word on some `rows` of the cells.
+    """
+    own, other = (words.are_in(at, some).sum(axis=1) for at, some in ((rows, last), (rows[:-1], last[:, 1:])))
+    excess = Counter({key: int(count) for key, count in sorted(zip(keys, own - other, strict=True)) if count > 0})
     return [key for key, _ in excess.most_common(MOST_KEYS)]
 
 
@@ -194,11 +165,11 @@ def _own_key(search: Search, name: str, cells: pl.Series, keys: Mapping[str, pl.
     """Such as the friends of one end of a link, listed after the link was made. Holding a key alone is harmless."""
     groups, threshold = search.sample.groups, search.context.threshold
     for key, values in keys.items():
-        inside = _holds(cells, values)
+        inside = contains(cells, values)
         if inside.sum() < threshold("least_region_rows"):
             continue
         # What a cell holds by chance is of any class, and would hide the rest.
-        by_chance = _holds(cells, values.gather(np.roll(np.arange(len(values)), 1))).mean()
+        by_chance = contains(cells, values.gather(np.roll(np.arange(len(values)), 1))).mean()
         distinct = pl.DataFrame({"cell": cells, "value": values}).select(pl.struct(pl.all()).is_first_distinct())
         trials = inside & distinct.to_series().to_numpy()
         for index, words in enumerate(groups.words):

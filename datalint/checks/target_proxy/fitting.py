@@ -1,4 +1,4 @@
-"""How well columns predict one another: by any smooth curve, by least squares and by logistic regression."""
+"""How well columns predict one another: by least squares and by logistic regression."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -32,42 +32,6 @@ LOGISTIC_ROWS, LOGISTIC_INPUTS, MOST_DUMMIES = 3_000, 30, 12
 """Bounds on the cost of a logistic regression. The inputs that follow the class best are kept."""
 FOLDS, NEWTON_STEPS, L2_PENALTY = 4, 8, 0.3
 """The penalty is light: it only keeps the weights finite where the classes are separable."""
-
-
-class Roughness(NamedTuple):
-    """How far a column's ranks jump from row to row once the rows are sorted by another column.
-
-    A variant of Chatterjee's rank correlation, which is about one less `ratio`.
-    A function of that column, whatever its shape, moves in small steps; an unrelated column jumps as in any order.
-    """
-
-    sorted: float
-    least: float
-    """What visiting every level takes."""
-    shuffled: float
-    switches: int
-    """How often the value changes in a random order. It bounds what the rows can show."""
-    rows: int
-
-    @property
-    def ratio(self) -> float:
-        """0 for a monotone function or a set of bands, and near 1 for no relation."""
-        return (self.sorted - self.least) / (self.shuffled - self.least) if self.shuffled > self.least else 1.0
-
-
-def roughness(follower: Column, driver: Column) -> Roughness:
-    """The sample must be in a random order. Text has no distances, so each change of it is one step."""
-    codes, shuffled = follower.codes.take(driver.order), follower.codes
-    if follower.has_nulls or driver.has_nulls:
-        codes, shuffled = codes[codes < follower.cardinality], shuffled[follower.known & driver.known]
-    if len(codes) <= 1:
-        return Roughness(0, 0, 0, 0, len(codes))
-    steps, jumps = codes[1:] - codes[:-1], shuffled[1:] - shuffled[:-1]
-    switches = int(np.count_nonzero(jumps))
-    if follower.is_text:
-        levels = int(np.count_nonzero(np.bincount(codes)))
-        return Roughness(int(np.count_nonzero(steps)), levels - 1, switches, switches, len(codes))
-    return Roughness(int(np.abs(steps).sum()), int(np.ptp(codes)), int(np.abs(jumps).sum()), switches, len(codes))
 
 
 def scaled(values: Floats, *, logs: bool) -> Floats:

@@ -54,7 +54,7 @@ def _numeric(search: Search) -> dict[str, Floats]:
     return {
         name: column.values
         for name, column in search.columns.items()
-        if not column.is_text and column.series.dtype not in (pl.Duration, pl.Time)
+        if not (column.is_text or isinstance(column.series.dtype, pl.Duration | pl.Time))
     }
 
 

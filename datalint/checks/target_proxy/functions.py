@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import narwhals as nw
@@ -9,13 +10,15 @@ import numpy as np
 
 from datalint import prose
 from datalint.analysis import lookups
+from datalint.analysis.arrays import batches
 from datalint.analysis.columns import Column, can_equal
 from datalint.analysis.dependence import correlation
 from datalint.analysis.labelled import labelled_rows
 from datalint.analysis.sampling import MOST_ROWS
-from datalint.checks.target_proxy.fitting import Roughness, best_scale, roughness
+from datalint.checks.target_proxy.fitting import best_scale
 from datalint.checks.target_proxy.regions import FEW_LEVELS
 from datalint.checks.target_proxy.search import Search, Sign
+from datalint.checks.target_proxy.smoothness import Roughness, least_ratios, may_correlate, roughness
 from datalint.dataset.rows import Dataset, count
 from datalint.findings import Finding
 from datalint.io.table import ROW
@@ -65,11 +68,20 @@ def copies(search: Search) -> Iterator[Finding]:
 
 def functions(search: Search) -> Iterator[Sign]:
     """Sorted by one of the two, the other hardly moves: a rescaling, a threshold, a band or any smooth curve."""
-    for name, column in search.columns.items():
+    for name, column in _maybe_smooth(search):
         for follows in (True,) if column.is_text and search.sample.is_numeric else (True, False):
             if found := as_function(search, column, nw.col(column.field), f"`{name}`", of_label=follows):
                 yield found.sign(search, [name], f"`{name}` {_shape(search, column, follows)}")
                 break
+
+
+def _maybe_smooth(search: Search) -> Iterator[tuple[str, Column]]:
+    """All but the complete columns of numbers that are too rough either way, which many are told at once."""
+    label, most, items = search.sample.label, search.context.threshold("most_roughness"), [*search.columns.items()]
+    for part in batches(len(items), len(label.codes)):
+        plain = {name: column for name, column in items[part] if not (column.is_text or column.has_nulls)}
+        is_rough = dict(zip(plain, least_ratios(label, [*plain.values()]) > most, strict=True)) if plain else {}
+        yield from (item for item in items[part] if not is_rough.get(item[0]))
 
 
 def nulls(search: Search) -> Iterator[Sign]:
@@ -190,8 +202,13 @@ def correlations(search: Search) -> Iterator[Finding]:
     if label.is_text and not label.is_binary:
         return
     target = label.codes.astype(np.float64) if label.is_binary else label.values
-    for name, column in search.columns.items():
-        r, rows = (0, 0) if column.is_text else correlation(column.values, target)
-        if abs(r) > threshold("strong_correlation") and rows >= threshold("least_rows"):
+    least, numbers = threshold("strong_correlation"), [one for one in search.columns.items() if not one[1].is_text]
+    for name, column in (
+        item
+        for part in batches(len(numbers), len(target))
+        for item in compress(numbers[part], may_correlate([one.values for _, one in numbers[part]], target, least))
+    ):
+        r, rows = correlation(column.values, target)
+        if abs(r) > least and rows >= threshold("least_rows"):
             message = f"`{name}` has a correlation of {abs(r):.3f} with {search.label} on {search.seen(rows)}"
             yield search.finding([name], message, search.among_sampled(np.isfinite(column.values + target)), "info")

@@ -13,6 +13,7 @@ from datalint.analysis.columns import Column
 from datalint.analysis.labelled import Classes, class_counts, labelled, of_them
 from datalint.analysis.significance import log_binomial_tail, odds_ratio
 from datalint.checks.target_proxy import regions
+from datalint.checks.target_proxy.agreements import agreements
 from datalint.checks.target_proxy.regions import EDGE_ROWS, FEW_LEVELS, Counted, Region, Table
 from datalint.checks.target_proxy.search import Search, Sign
 from datalint.dataset.disclosure import disclosure
@@ -48,15 +49,22 @@ class Candidate(NamedTuple):
     inside: Flags
 
 
-def _is_pure(search: Search, hits: Any, rows: Any, in_class: Any, total: float, *, margin: float = 1) -> Any:
-    """Works on counts or on arrays of them."""
-    threshold = search.context.threshold
-    return (
-        (hits >= threshold("least_region_rows"))
-        & (hits >= threshold("least_reach") * in_class)
-        & (hits >= threshold("least_purity") * rows)
-        & (odds_ratio(hits, rows, in_class, total) >= threshold("least_odds_ratio") * margin)
-    )
+class Purity(NamedTuple):
+    """The rule's thresholds of the same names."""
+
+    least_region_rows: float
+    least_reach: float
+    least_purity: float
+    least_odds_ratio: float
+
+    def is_met(self, hits: Any, rows: Any, in_class: Any, total: float) -> Any:
+        """Works on counts or on arrays of them."""
+        return (
+            (hits >= self.least_region_rows)
+            & (hits >= self.least_reach * in_class)
+            & (hits >= self.least_purity * rows)
+            & (odds_ratio(hits, rows, in_class, total) >= self.least_odds_ratio)
+        )
 
 
 def pure_regions(search: Search) -> Iterator[Sign]:
@@ -65,9 +73,15 @@ def pure_regions(search: Search) -> Iterator[Sign]:
         return
     count, sizes = len(classes.tests), np.bincount(classes.of_row, minlength=len(classes.tests))
     tables = (((name,), regions.regions_of(Table.of(c, classes.of_row, count))) for name, c in search.columns.items())
-    candidates, tests = list[Candidate](), 0
-    for names, parts in chain(tables, regions.agreements(search.columns, classes.of_row, count)):
-        found, tried = _candidates(search, names, parts, sizes)
+    purity, every = Purity._make(map(search.context.threshold, Purity._fields)), labelled(data)
+    margin = 1 if every and every.is_whole else SAMPLE_MARGIN
+    in_sample, candidates, tests = (
+        purity._replace(least_odds_ratio=purity.least_odds_ratio * margin),
+        list[Candidate](),
+        0,
+    )
+    for names, parts in chain(tables, agreements(search.columns, classes.of_row, count)):
+        found, tried = _candidates(search, names, parts, sizes, in_sample)
         candidates, tests = candidates + found, tests + tried * count
     significant = [
         one
@@ -79,7 +93,7 @@ def pure_regions(search: Search) -> Iterator[Sign]:
     counts = class_counts(data, [(one.region.test, classes.tests[one.class_index]) for one in significant])
     reported: set[str] = set()
     for one, counted in zip(significant, counts, strict=True):
-        if reported.intersection(one.names) or not _is_pure(search, *counted):
+        if reported.intersection(one.names) or not purity.is_met(*counted):
             continue
         reported.update(one.names)
         message = f"{_words(search, one.names[0], one.region)} on {counted.words(classes.words[one.class_index])}"
@@ -90,16 +104,15 @@ def pure_regions(search: Search) -> Iterator[Sign]:
 
 
 def _candidates(
-    search: Search, names: tuple[str, ...], parts: list[Counted], sizes: Ints
+    search: Search, names: tuple[str, ...], parts: list[Counted], sizes: Ints, purity: Purity
 ) -> tuple[list[Candidate], int]:
     """The regions that are pure in the sample, most telling first, and how many were tried. `sizes` are of classes."""
     counts = np.concatenate([part.counts for part in parts], axis=1)
-    rows, total, every = counts.sum(axis=0), sizes.sum(), labelled(search.context.data)
-    large = np.flatnonzero(rows >= search.context.threshold("least_region_rows"))
+    rows, total = counts.sum(axis=0), len(search.sample.rows)
+    (large,) = (rows >= purity.least_region_rows).nonzero()
     if not len(large):
         return [], 0
-    margin = 1 if every and every.is_whole else SAMPLE_MARGIN
-    is_pure = _is_pure(search, counts[:, large], rows[large], sizes[:, None], total, margin=margin)
+    is_pure = purity.is_met(counts[:, large], rows[large], sizes[:, None], total)
     ranked = []
     for class_index, at in np.argwhere(is_pure):
         index, hits = large[at], counts[class_index, large[at]]

@@ -1,7 +1,6 @@
 """The regions of a column in which one class could be alone. `KINDS` lists them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from datalint.analysis.arrays import Flags, Ints, holds, on_sample
-from datalint.analysis.columns import Column, can_equal
+from datalint.analysis.columns import Column
 from datalint.analysis.labelled import MODE_SHARE, shown
 
 FEW_LEVELS = 20
@@ -33,8 +32,6 @@ MOST_IMPURITY = 0.04
 """The exceptions that a range may hold. A pure tail that fades has more."""
 RANGE_WIDTHS, RANGE_WIDTHS_PER_SHARE = 10, 30
 """A range's least length in widths of its edge, and that of a rare class. Beside a shorter one a slope looks abrupt."""
-SUBSAMPLE, LEAST_AGREEING, MOST_AGREEMENTS = 60, 6, 10
-"""Pairs of columns are tried if they agree on a tenth of a few rows: rarer agreement holds too little of a class."""
 MOST_TEXT_BYTES, LEAST_TEXTS = 400_000, 1_000
 """How much of a column is split into words, to bound the time."""
 LONGEST_FORMAT = 40
@@ -282,29 +279,3 @@ def regions_of(table: Table) -> list[Counted]:
 
 def _mean_length(column: Column) -> float:
     return max(int(column.series.str.len_bytes().sum()) / len(column.series), 1)
-
-
-def agreements(
-    columns: Mapping[str, Column], classes: Ints, count: int
-) -> Iterator[tuple[tuple[str, ...], list[Counted]]]:
-    """For pairs of fine columns that are often equal: the rows where they are, and those where they are not."""
-    fine = [name for name, column in columns.items() if column.cardinality > LEAST_RANGE_LEVELS]
-    pairs: Counter[tuple[str, str]] = Counter()
-    cells = [columns[name].series.head(SUBSAMPLE).to_list() for name in fine]
-    # A usual value, such as zero, is shared by chance.
-    usual = [columns[name].value(columns[name].counts.argmax()) for name in fine]
-    for row in zip(*cells, strict=True):
-        last: dict[Any, str] = {}
-        for name, cell, mode in zip(fine, row, usual, strict=True):
-            if cell is not None and cell != mode:
-                if cell in last:
-                    pairs[last[cell], name] += 1
-                last[cell] = name
-    for (other, name), seen in pairs.most_common(MOST_AGREEMENTS):
-        first, second = columns[name].series, columns[other].series
-        if seen >= LEAST_AGREEING and can_equal(columns[name], columns[other]):
-            masks = [test.fill_null(False).to_numpy() for test in (first == second, first != second)]
-            equal = nw.col(first.name) == nw.col(second.name)
-            both = Region(equal, f"equals `{other}`"), Region(~equal, f"differs from `{other}`")
-            counts = np.stack([np.bincount(classes[mask], minlength=count) for mask in masks], axis=1)
-            yield (name, other), [Counted(counts, both.__getitem__)]

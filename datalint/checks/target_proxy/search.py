@@ -17,8 +17,9 @@ from datalint.analysis.labelled import Labelled, labelled_rows
 from datalint.analysis.sampling import LEAST_ROWS, sampled
 from datalint.analysis.significance import log_p_limit
 from datalint.checks.context import Context
-from datalint.checks.target_proxy.fitting import best_scale, roughness
+from datalint.checks.target_proxy.fitting import best_scale
 from datalint.checks.target_proxy.regions import FEW_LEVELS
+from datalint.checks.target_proxy.smoothness import roughness
 from datalint.dataset.rows import Dataset, shared
 from datalint.dataset.times import T0
 from datalint.findings import Example, Finding, Severity
