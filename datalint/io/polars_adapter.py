@@ -87,14 +87,15 @@ class PolarsAdapter:
         native: pl.LazyFrame = frame.to_native()
         hashed = reading.collect(native.select(ROW, hash=_hash(fields)))
         # Sorting needs a fraction of the memory of a hash table, and NumPy's sort is twice as fast as Polars'.
-        ordered = np.concatenate([chunk.to_numpy() for chunk in hashed["hash"].get_chunks()])
+        chunks = [chunk.to_numpy() for chunk in hashed["hash"].get_chunks()]
+        ordered = np.concatenate(chunks)
         ordered.sort()
         twice = ordered[1:][ordered[1:] == ordered[:-1]]
         if not len(twice):
             return None
         if len(twice) <= FEW_ROWS:
-            few = hashed.filter(pl.any_horizontal(pl.col("hash") == pl.lit(one, pl.UInt64) for one in twice.tolist()))
-            return frame.filter(rows_among(few[ROW].to_list()))
+            is_few = np.concatenate([np.isin(chunk, twice, kind="sort") for chunk in chunks])
+            return frame.filter(rows_among([hashed.item(at, ROW) for at in np.flatnonzero(is_few).tolist()]))
         is_repeat = pl.col("hash").is_in(pl.Series(twice).unique().implode())
         return nw.from_native(native.with_columns(hash=_hash(fields)).filter(is_repeat).drop("hash"))
 
