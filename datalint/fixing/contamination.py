@@ -1,10 +1,15 @@
 """The features that no finding names, and that a fix would leave leaking unless it took them along."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from graphlib import TopologicalSorter
 
 from datalint.fixing.resplitting import Folds
 from datalint.spec.availability import Timeline
+from datalint.spec.models import Step
+
+_READS_LABELS = re.compile(r"target|woe|select|sampl|smote|^(?!.*(hot|ordinal)).*encod", re.IGNORECASE)
+"""A step says what it is only by its name."""
 
 
 def made_from_faulty(
@@ -36,22 +41,32 @@ def _inherited(timeline: Timeline, name: str) -> Iterator[str]:
             yield one
 
 
-def has_moved(before: Folds, after: Folds) -> bool:
-    """Whether a row that was trained on is now held out."""
-    return any((old[0] & held_out).any() for old, new in zip(before, after, strict=True) for held_out in new[1:])
-
-
-def fitted_on_other_rows(timeline: Timeline, features: Sequence[str], before: Folds, after: Folds) -> dict[str, str]:
-    """The features that hold a statistic of training rows which are none now, each with the column that declares it.
+def _is_stale(before: Folds, after: Folds, *, of_label: bool) -> bool:
+    """Whether a statistic of the training rows `before` would leak into the sets `after`.
 
     A row that only leaves training does so because its label gives held-out ones away, so it spoils statistics of the
     label alone.
     """
-    is_moved = has_moved(before, after)
-    is_thinned = any((old[0] & ~new[0]).any() for old, new in zip(before, after, strict=True) if new[1:])
+    spoiling = ([*new[1:], *[~new[0]] * of_label] if new[1:] else [] for new in after)
+    return any((old[0] & rows).any() for old, some in zip(before, spoiling, strict=True) for rows in some)
+
+
+def fitted_on_other_rows(timeline: Timeline, features: Sequence[str], before: Folds, after: Folds) -> dict[str, str]:
+    """The features that hold a statistic of training rows which are none now, each with the column that declares it."""
+    is_stale = {of_label: _is_stale(before, after, of_label=of_label) for of_label in (False, True)}
     return {
         name: cause.origin
         for name in features
         for cause in timeline.causes(name)
-        if cause.fitted_on in ("train", "out_of_fold") and (is_moved or (is_thinned and cause.of_label))
+        if cause.fitted_on in ("train", "out_of_fold") and is_stale[cause.of_label]
     }
+
+
+def stale_steps(steps: Sequence[Step], before: Folds, after: Folds) -> list[Step]:
+    """Those that were fitted on training rows which are none now."""
+    return [
+        one
+        for one in steps
+        if one.fitted_on != "all"
+        and _is_stale(before, after, of_label=one.fitted_on == "out_of_fold" or bool(_READS_LABELS.search(one.step)))
+    ]

@@ -48,19 +48,11 @@ def summary(done: Repair) -> Iterator[str]:
         lines += [f"{finding.severity}[{finding.rule}] not fixed: {finding.message}"]
         lines += [f"  {one.words}" for one in done.obstacles if one.rule == finding.rule]
         lines += [f"  help: {finding.help}"]
-    lines += [f"not fixed: {_refitting(done)}"] if done.stale_steps else []
     sets = [f"{name}: {prose.counted(len(part.rows), 'row')}" for name, part in done.parts.items()]
     left = done.given_rows - sum(len(part.rows) for part in done.parts.values())
     sets += [f"in no set: {prose.counted(left, 'row')}"] * bool(left)
     lines += ["; ".join([*sets, report.checked[0].trust])]
     return map(prose.printable, lines)
-
-
-def _refitting(done: Repair) -> str:
-    return (
-        f"training rows are now held out, so fit {prose.named(done.stale_steps)} again on the new ones, from the raw "
-        "values; any column that holds the old fit leaks, and `check` may not see it"
-    )
 
 
 def fixed_frames(spec: Spec, request: Request, *, warnings: bool, progress: Callable[[str], None]) -> Fixed:
@@ -81,8 +73,6 @@ def fixed_frames(spec: Spec, request: Request, *, warnings: bool, progress: Call
     if errors := done.report.errors:
         left = "; ".join(f"[{error.rule}] {error.message}" for error in errors)
         warn(prose.printable(f"fix left {prose.counted(len(errors), 'error')}: {left}"), stacklevel=4)
-    if done.stale_steps:
-        warn(prose.printable(_refitting(done)), stacklevel=4)
     gone = {name for name in data.features if name not in done.features and not spec.describes_problem(name)}
     if len(done.parts) > 1:
         gone |= done.rewritten - data.table.fields.keys() - set(done.features)  # a column that only names the set

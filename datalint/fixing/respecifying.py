@@ -19,7 +19,7 @@ from datalint.io.locations import is_local, location_of
 from datalint.io.table import Origin
 from datalint.spec.columns import Patterns
 from datalint.spec.loading import load_mapping
-from datalint.spec.models import Window
+from datalint.spec.models import Step, Window
 from datalint.spec.resolved import Spec
 
 Keys = dict[str, Any]
@@ -32,6 +32,8 @@ class Changed(NamedTuple):
     windows: Mapping[str, Window]
     misfitted: Collection[str]
     """Statistics of rows that are no longer all training rows."""
+    stale: Collection[Step]
+    """Steps that were fitted on such rows."""
     by_time: bool
     """Whether the split was drawn again, in time order."""
 
@@ -51,6 +53,8 @@ def respecified(
 
     dropped = [name for name in data.features if name not in features]
     for index, step in reversed(list(enumerate(spec.model.preprocessing))):
+        if step in changed.stale:
+            keys["preprocessing"][index]["fitted_on"] = "all"
         reached = spec.made_from(Patterns(step.columns), data.features)
         if reached and step.step != "resample" and not any(name in features for name in reached):
             del keys["preprocessing"][index]

@@ -12,13 +12,14 @@ from datalint.analysis.folds import planned
 from datalint.dataset.times import T0
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding, Report
-from datalint.fixing.contamination import fitted_on_other_rows, has_moved, made_from_faulty
+from datalint.fixing.contamination import fitted_on_other_rows, made_from_faulty, stale_steps
 from datalint.fixing.layout import Layout, arranged
 from datalint.fixing.rebuilding import Rebuilt, rebuild
 from datalint.fixing.respecifying import NAME, Changed, Keys, respecified
 from datalint.fixing.resplitting import Folds, Resplitter, in_any, is_complete, sizes, turn_of
 from datalint.io.table import ORIGIN, ROW
 from datalint.spec.loading import load_mapping, without_lines
+from datalint.spec.models import Step
 
 MOST_ROUNDS = 12
 """A round takes rows or features away, or draws the split again. Few datasets need more than three."""
@@ -59,9 +60,8 @@ class Repair(NamedTuple):
     """The columns that were rebuilt over rows which have since left the table."""
     obstacles: tuple[Change, ...] = ()
     """Why findings that have a fix are still there."""
-    stale_steps: tuple[str, ...] = ()
-    """The `preprocessing` steps that were fitted on rows which are now held out. A step may belong to the model's
-    pipeline, and not have touched the table, so its columns stay."""
+    was_planned: bool = False
+    """Whether the given rows were in no sets, so that no `preprocessing` step can have been fitted on one yet."""
     report: Report = Report()
     given_rows: int = 0
 
@@ -100,7 +100,7 @@ class _Round:
         self.run, self.report, self.data = run, report, run.dataset
         self.rows = self.data.collect(self.data.frame)
         self.rows = self.rows if self.rows[ROW].is_sorted() else self.rows.sort(ROW)
-        self.earlier = earlier[0] if earlier else Repair({}, None, {}, ())
+        self.earlier = earlier[0] if earlier else Repair({}, None, {}, (), was_planned=not self.data.folds)
         self.given_rows: Ints = earlier[1] if earlier else self.rows[ROW].to_numpy()
         self.changes: list[Change] = []
         self.obstacles: list[Change] = []
@@ -121,20 +121,20 @@ class _Round:
             train, test = sizes(self.folds)[0]
             words = f"drawn as planned: train has {train:,} rows, and test {test:,}"
             self.changes.append(Change("split", words + self._left_out(~self.removed, self.folds)))
-        self.misfitted = self._misfitted(before)
-        is_redrawn = self.data.folds and has_moved(before, self.folds)
-        self.stale_steps = [one.step for one in run.spec.model.preprocessing if is_redrawn and one.fitted_on != "all"]
+        self.misfitted, self.stale = self._misfitted(before)
 
     def _is_own_doing(self, finding: Finding) -> bool:
         return isinstance(finding.fix, fixes.RecomputeColumns) and not self.earlier.outdated.isdisjoint(finding.columns)
 
-    def _misfitted(self, before: Folds) -> list[str]:
-        """The columns of which `fitted_on` is no longer true. The new spec says so, and the next round judges them."""
+    def _misfitted(self, before: Folds) -> tuple[list[str], list[Step]]:
+        """The columns and steps whose `fitted_on` is untrue now. The new spec says so, for the next round to judge."""
         names = list(dict.fromkeys(fitted_on_other_rows(self.run.timeline, self.features, before, self.folds).values()))
-        if names:
+        steps = [] if self.earlier.was_planned else stale_steps(self.run.spec.model.preprocessing, before, self.folds)
+        if both := [*(f"`{name}`" for name in names), *dict.fromkeys(f"the step `{one.step}`" for one in steps)]:
             words = "fitted on rows that are no longer training rows, so now declared `fitted_on: all`"
-            self.changes.append(Change("split", f"{_all(names)} {prose.agreeing(names, 'was', 'were')} {words}"))
-        return names
+            were = prose.agreeing(both, "was", "were")
+            self.changes.append(Change("split", f"{prose.listed(both, len(both))} {were} {words}"))
+        return names, steps
 
     def _fix_rows(self, finding: Finding) -> bool:
         """Whether the finding is about rows."""
@@ -232,7 +232,7 @@ class _Round:
         spec, made = self.run.spec, self.earlier.rewritten.union(rewritten)
         of_rows = {name for name in made if (one := spec.declaration(name).column.aggregate) and one.source is None}
         outdated = [] if _every_row(layout).all() else spec.made_from(of_rows, sorted(made))
-        changed = Changed(self.rebuilt.windows, self.misfitted, self.by_time)
+        changed = Changed(self.rebuilt.windows, self.misfitted, self.stale, self.by_time)
         done = Repair(
             parts=parts,
             history=None if layout.history is None else part(layout.history),
@@ -243,7 +243,7 @@ class _Round:
             outdated=frozenset(outdated),
             settled=self.earlier.settled.union(self.rebuilt.settled).intersection(columns),
             obstacles=tuple(self.obstacles),
-            stale_steps=tuple(dict.fromkeys([*self.earlier.stale_steps, *self.stale_steps])),
+            was_planned=self.earlier.was_planned,
         )
         return done, parts if layout.is_by_file or not layout.split else {"data": part(_every_row(layout))}
 

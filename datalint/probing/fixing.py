@@ -14,7 +14,7 @@ from datalint.analysis.folds import Fold, planned
 from datalint.dataset.rows import Dataset
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding
-from datalint.fixing.contamination import fitted_on_other_rows, made_from_faulty
+from datalint.fixing.contamination import fitted_on_other_rows, made_from_faulty, stale_steps
 from datalint.fixing.layout import TRAIN
 from datalint.fixing.rebuilding import rebuild
 from datalint.fixing.resplitting import Resplitter, RowFix, turn_of
@@ -25,6 +25,7 @@ from datalint.models.folds import is_planned
 from datalint.models.sample import FAMILY, Keys, Sample
 from datalint.models.target import Array
 from datalint.probing.trials import Setup
+from datalint.spec.columns import Patterns
 from datalint.spec.resolved import Spec
 
 OF_MEMORY = (fixes.KeepEntitiesApart, fixes.RemoveCopies, fixes.RemovePairs, fixes.SplitByTime)
@@ -144,7 +145,9 @@ class Fixer:
             after = fix.apply(before)
         folds = [Fold(sets[0], sets[1], fold.round) for fold, sets in zip(setup.folds, after, strict=True)]
         misfitted = fitted_on_other_rows(self.run.timeline, setup.features, before, after)
-        return setup._replace(folds=folds).without(list(misfitted))
+        steps = stale_steps(self.run.spec.model.preprocessing, before, after) if self.sample.data.folds else []
+        stepped = self.run.spec.made_from(Patterns(name for one in steps for name in one.columns), setup.features)
+        return setup._replace(folds=folds).without([*misfitted, *stepped])
 
     def _shortfall(self, finding: Finding) -> str | None:
         whole, folds = self.groups.keys, self.sample.data.folds

@@ -45,12 +45,42 @@ def test_a_statistic_that_is_the_last_feature_is_an_error_that_is_left():
         datalint.fix(spec(columns={"rate": ENCODINGS[0]}, **SLOW), encoded(dated()).select("at", "set", "y", "rate"))
 
 
-def test_a_step_is_named_once_its_rows_are_held_out():
-    keys = spec(preprocessing=[{"step": "scale", "fitted_on": "train"}], **SLOW)
-    with pytest.warns(UserWarning, match="fit `scale` again"):
-        fixed = datalint.fix(keys, dated())
-    assert "not fixed: training rows are now held out" in repr(fixed) and "usage" in fixed.features
-    assert "scale" not in repr(datalint.fix(keys, in_order()))
+def stepped(step, *columns, **keys):
+    return spec(preprocessing=[{"step": step, "columns": list(columns), "fitted_on": "train"}], **SLOW, **keys)
+
+
+@pytest.mark.parametrize(
+    ("step", "table", "stays"),
+    [
+        ("encode", dated, False),
+        ("scale", dated, False),
+        ("encode", in_order, False),
+        ("TargetEncoder", in_order, False),
+        ("one-hot encode", in_order, True),
+        ("scale", in_order, True),
+    ],
+)
+def test_the_columns_of_a_step_go_once_its_rows_are_held_out_or_its_labels_leave(step, table, stays):
+    keys, table = stepped(step, "ra*"), encoded(table())
+    fixed = datalint.fix(keys, table)
+    assert ("rate" in fixed["test"].columns) == ("preprocessing" in fixed.spec) == stays
+    assert not datalint.check(fixed.spec, fixed).errors
+    assert datalint.probe(keys, table).honest == datalint.probe(fixed.spec, fixed).as_given
+
+
+@pytest.mark.parametrize("step", [("encode",), ("scale", "*"), ("resample",)])
+def test_a_step_that_no_dropped_column_undoes_is_an_error_that_is_left(project, step):
+    project.write("data.parquet", encoded(dated()))
+    project.write("datalint.yaml", stepped(*step, data="data.parquet"))
+    done = project.run("fix", "datalint.yaml", "--output", "out")
+    assert done.status == 1 and "error[preprocessing-before-split] not fixed" in done.out
+    assert [one.rule for one in datalint.check("out/datalint.yaml").errors] == ["preprocessing-before-split"]
+
+
+def test_a_step_stays_where_no_sets_were_made_for_it_to_be_fitted_on():
+    fixed = datalint.fix(stepped("encode", "usage", split={"strategy": "random"}), dated().drop("set"))
+    assert [change.rule for change in fixed.changes] == ["split", "split-not-in-time-order"]
+    assert "usage" in fixed.features and fixed.spec["preprocessing"][0]["fitted_on"] == "train"
 
 
 def test_probe_scores_folds_without_the_statistic_too():
