@@ -43,6 +43,14 @@ class Part(NamedTuple):
     rows: Ints
 
 
+class Rechecked(NamedTuple):
+    """The fixed dataset as `check` read it: its run, the rows of its `Dataset.frame`, and the given ROW of each."""
+
+    run: Run
+    rows: pl.DataFrame
+    given_rows: Ints
+
+
 class Repair(NamedTuple):
     """A fixed dataset. `report` is that of checking it."""
 
@@ -63,6 +71,7 @@ class Repair(NamedTuple):
     was_planned: bool = False
     """Whether the given rows were in no sets, so that no `preprocessing` step can have been fitted on one yet."""
     report: Report = Report()
+    rechecked: Rechecked | None = None
     given_rows: int = 0
 
 
@@ -89,7 +98,10 @@ def repair(run: Run, *, warnings: bool, progress: Callable[[str], None] = lambda
         round = _Round(again, again.report(), (done, rows), warnings=warnings)
         if not round.changes:
             break
-    return done._replace(report=round.report, obstacles=tuple(round.obstacles), given_rows=run.dataset.rows)
+    rechecked = Rechecked(round.run, round.rows, round.given_rows)
+    return done._replace(
+        report=round.report, rechecked=rechecked, obstacles=tuple(round.obstacles), given_rows=run.dataset.rows
+    )
 
 
 class _Round:
@@ -112,16 +124,23 @@ class _Round:
 
         asked = (one for one in report.warnings if warnings or self._is_own_doing(one))
         findings = [one for one in (*report.errors, *asked) if one.fix]
-        self._fix_columns([one for one in sorted(findings, key=turn_of) if not self._fix_rows(one)])
-        if run.spec.model.split and not self.data.folds:
-            drawn = planned(run.spec, self.data, self.rows, among=~self.removed)
-            self.given = self.folds = [[drawn.train, drawn.held_out]]
-            if not is_complete(self.folds):
-                raise CannotCheck("the planned split cannot be drawn from these rows: a set would be empty")
-            train, test = sizes(self.folds)[0]
-            words = f"drawn as planned: train has {train:,} rows, and test {test:,}"
-            self.changes.append(Change("split", words + self._left_out(~self.removed, self.folds)))
+        of_columns = [one for one in sorted(findings, key=turn_of) if not self._fix_rows(one)]
+        if is_plan := bool(run.spec.model.split and not self.data.folds):
+            self._draw_plan()
+        # A column built as of each prediction tells copies apart, so new sets are first checked without it.
+        if (is_plan or (np.vstack(self.folds) & ~np.vstack(before)).any()) and not self.earlier.outdated:
+            of_columns = [one for one in of_columns if not isinstance(one.fix, fixes.RecomputeColumns)]
+        self._fix_columns(of_columns)
         self.misfitted, self.stale = self._misfitted(before)
+
+    def _draw_plan(self) -> None:
+        drawn = planned(self.run.spec, self.data, self.rows, among=~self.removed)
+        self.given = self.folds = [[drawn.train, drawn.held_out]]
+        if not is_complete(self.folds):
+            raise CannotCheck("the planned split cannot be drawn from these rows: a set would be empty")
+        train, test = sizes(self.folds)[0]
+        words = f"drawn as planned: train has {train:,} rows, and test {test:,}"
+        self.changes.append(Change("split", words + self._left_out(~self.removed, self.folds)))
 
     def _is_own_doing(self, finding: Finding) -> bool:
         return isinstance(finding.fix, fixes.RecomputeColumns) and not self.earlier.outdated.isdisjoint(finding.columns)

@@ -1,6 +1,6 @@
 """The steps of `probe`: the two scores, each leak's score inflation, baselines and controls, and the rules on them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -18,8 +18,9 @@ from datalint.models.own import OwnModel, kind_learned_by
 from datalint.models.sample import MOST_CELLS, MOST_ROWS, Sample, draw_sample, labelled_dataset, leaks_in
 from datalint.models.wording import METRIC_WORDS
 from datalint.probing import page, summary
+from datalint.probing.as_fixed import as_fix_has_it
 from datalint.probing.baselines import baselines_for
-from datalint.probing.fixing import OF_MEMORY, AsFixed, Change, Fixer, Groups, changed, groups_of
+from datalint.probing.fixing import OF_MEMORY, Change, Fixer, Groups, changed, groups_of
 from datalint.probing.permutation import permutation_importance, shuffled_control
 from datalint.probing.result import Importance, Inflation, Probed
 from datalint.probing.trials import Bench, Setup, Trial
@@ -79,17 +80,14 @@ def probe(
     clusters = sample.equals(groups.copies) if groups.copies and not groups.keys else sample.entities(groups.keys)
     weights = resampling(clusters)
 
-    @cache
-    def bench_for(memorising: bool) -> Bench:
-        @cache
-        def model_with(rebuilt: frozenset[str]) -> Model:
-            if estimator is None:
-                return Trees(fixer.sample_with(rebuilt), MEMORISING if memorising else USUAL)
-            return OwnModel(estimator, fixer.sample_with(rebuilt), run.resolver.request.data, rebuilt)
+    def model_of(rows: Sample, rebuilt: Collection[str], memorising: bool) -> Model:
+        if estimator is None:
+            return Trees(rows, MEMORISING if memorising else USUAL)
+        return OwnModel(estimator, rows, run.resolver.request.data, rebuilt)
 
-        return Bench(model_with(frozenset()), target, weights, model_with)
-
-    bench = bench_for(estimator is None and _needs_memory(sample, folds, changes, groups))
+    memorising = estimator is None and _needs_memory(sample, folds, changes, groups)
+    model_with = cache(lambda rebuilt: model_of(fixer.sample_with(rebuilt), rebuilt, memorising))
+    bench = Bench(model_with(frozenset()), target, weights, model_with)
 
     progress("scoring as given")
     given = bench.run(Setup(data.features, folds))
@@ -98,13 +96,19 @@ def probe(
             f"no model can be scored on {held_out}: it needs {FEWEST_TRAINING_ROWS} labelled rows to train on, "
             "and held-out rows whose labels differ"
         )
-    fixed, inflations, as_fixed = _inflations(bench, given, changes, fixer, progress)
-    # A leak is measured by one model, with it and without. The fixed dataset gets the model that it would get alone.
-    fixed_bench = bench
-    if as_fixed:
-        fixed_bench = bench_for(estimator is None and _needs_memory(sample, fixed.setup.folds, (), groups))
-        fixed = fixed_bench.run(fixed.setup)
-    fixed_sample = fixer.sample_with(fixed.setup.rebuilt)
+    fixed, inflations = _inflations(bench, given, changes, progress)
+    fixed_bench, fixed_sample, remembers = bench, fixer.sample_with(fixed.setup.rebuilt), memorising
+    is_all_fixed = sum(one.is_fixed for one in inflations) == sum(bool(change.apply) for change in changes)
+    if as_fixed := as_fix_has_it(run, sample) if is_all_fixed else None:
+        # A leak is measured by one model, with it and without. The fixed dataset gets the one that it would get alone.
+        needs_memory = estimator is None and _needs_memory(sample, as_fixed.setup.folds, (), groups)
+        is_alike = needs_memory == memorising if estimator is None else as_fixed.setup.features == data.features
+        own = Bench(model_of(as_fixed.sample, as_fixed.rebuilt, needs_memory), target, weights)
+        own = bench if is_alike and not as_fixed.rebuilt else own
+        if (trial := own.run(as_fixed.setup)).is_scored:
+            fixed, fixed_bench, fixed_sample, remembers = trial, own, as_fixed.sample, needs_memory
+        else:
+            as_fixed = None
 
     progress("scoring the baselines")
     baselines = baselines_for(fixed, fixed_sample, clusters, groups.tracked)
@@ -149,10 +153,12 @@ def probe(
         baselines={name: baseline_scores.get(name) for name in ("constant", "one_feature", "last_value")},
         one_feature=baselines["one_feature"].column if "one_feature" in baselines else None,
         prices=tuple(inflations),
-        uncovered=as_fixed.uncovered if as_fixed else (),
+        uncovered=tuple(sorted(as_fixed.fixed - as_fixed.left - {one.rule for one in leaks})) if as_fixed else (),
+        left=tuple(sorted(as_fixed.left - {one.rule for one in inflations if not one.is_fixed})) if as_fixed else (),
+        is_estimate=not as_fixed and any(one.fix for one in (*report.errors, *report.warnings)),
         importance=tuple(Importance(name, drop, refits.get(name)) for name, drop in drops.items()),
         shuffled=control,
-        model=bench.model.words + ", with larger trees while the leaks are measured" * (fixed_bench is not bench),
+        model=bench.model.words + ", with larger trees while the leaks are measured" * (memorising > remembers),
         sample=sample.words,
         sample_rows=len(sample),
         held_out=held_out,
@@ -181,10 +187,9 @@ def _needs_memory(sample: Sample, folds: Sequence[Fold], changes: Sequence[Chang
 
 
 def _inflations(
-    bench: Bench, given: Trial, changes: Sequence[Change], fixer: Fixer, progress: Callable[[str], None]
-) -> tuple[Trial, list[Inflation], AsFixed | None]:
-    """The trial with every finding fixed that can be; what each adds to the score, the largest first; and what `fix`
-    did, where that trial is of its dataset."""
+    bench: Bench, given: Trial, changes: Sequence[Change], progress: Callable[[str], None]
+) -> tuple[Trial, list[Inflation]]:
+    """The trial with every finding fixed that can be; and what each adds to the score, the largest first."""
 
     def run(chosen: Sequence[Change]) -> Trial:
         return bench.run(changed(given.setup, chosen)) if chosen else given
@@ -199,9 +204,6 @@ def _inflations(
     while not (fixed := run(applied)).is_scored:
         # Each fix of the folds leaves enough rows, but not all of them together.
         applied.remove(next(one for one in reversed(applied) if singly[one].setup.folds != given.setup.folds))
-    as_fixed = fixer.as_fix_has_it() if len(applied) == sum(bool(change.apply) for change in changes) else None
-    if as_fixed:
-        fixed, as_fixed = (trial, as_fixed) if (trial := bench.run(as_fixed.setup)).is_scored else (fixed, None)
     several = len(applied) > 1 and len(applied) * len(fixed.setup.folds) <= MOST_FITS_ALONE
 
     def inflation(change: Change) -> Inflation:
@@ -219,7 +221,7 @@ def _inflations(
             note=change.caveat if change in applied else "too few rows are left to fix it along with the others",
         )
 
-    return fixed, sorted(map(inflation, changes), key=lambda one: -one.size), as_fixed
+    return fixed, sorted(map(inflation, changes), key=lambda one: -one.size)
 
 
 def _contest(trial: Trial, baselines: Mapping[str, Trial]) -> Contest:

@@ -8,17 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from datalint import fixes, prose, rulebook
+from datalint import fixes, prose
 from datalint.analysis.entities import known_entities, new_entities
 from datalint.analysis.folds import Fold, planned
 from datalint.dataset.rows import Dataset
 from datalint.engine.run import Run
-from datalint.findings import CannotCheck, Finding
+from datalint.findings import Finding
 from datalint.fixing.contamination import fitted_on_other_rows, made_from_faulty, stale_steps
-from datalint.fixing.layout import TRAIN
 from datalint.fixing.rebuilding import rebuild
 from datalint.fixing.resplitting import Resplitter, RowFix, turn_of
-from datalint.fixing.rounds import repair
 from datalint.io.table import ROW
 from datalint.models.components import components
 from datalint.models.folds import is_planned
@@ -93,13 +91,6 @@ def changed(setup: Setup, changes: Iterable[Change]) -> Setup:
     for change in sorted(changes, key=lambda change: turn_of(change.finding)):
         setup = change.apply(setup) if change.apply else setup
     return setup
-
-
-class AsFixed(NamedTuple):
-    """The dataset that `fix` gives, and the rules that found fault only when it checked again."""
-
-    setup: Setup
-    uncovered: tuple[str, ...]
 
 
 class Fixer:
@@ -182,23 +173,3 @@ class Fixer:
             lambda setup: setup.without(dropped)._replace(rebuilt=setup.rebuilt | following),
             refit if isinstance(finding.fix, fixes.RefitColumns | fixes.RemoveInterpolated) else None,
         )
-
-    def as_fix_has_it(self) -> AsFixed | None:
-        """None unless the sample is the whole of a planned split, or of one that is made and labelled."""
-        data, rows = self.sample.data, self.sample.rows[ROW].to_numpy()
-        is_made = len(data.folds) == 1 and any(one.labelled for one in data.folds[0][1:])
-        if not (self.sample.is_whole and (self._is_planned or (is_made and self.leaks))):
-            return None
-        try:
-            done = repair(self.run, warnings=True)
-        except CannotCheck:
-            return None
-        features = tuple(name for name in data.features if name in done.features)
-        if done.obstacles or not (rebuilt := done.rewritten.intersection(features)) <= self._rebuilt.keys():
-            return None
-        trained = {boundary.earlier.name for boundary in data.boundaries if boundary.trained_on} or {TRAIN}
-        member = {name: np.isin(rows, part.rows) for name, part in done.parts.items()}
-        train, held_out = ([one for name, one in member.items() if (name in trained) == side] for side in (True, False))
-        uncovered = {one.rule for one in done.changes} & rulebook.rules().keys() - {one.rule for one in self.leaks}
-        setup = Setup(features, [Fold(np.any(train, axis=0), np.any(held_out, axis=0))], rebuilt)
-        return AsFixed(setup, tuple(sorted(uncovered)))

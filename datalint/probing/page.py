@@ -81,7 +81,7 @@ def _scores(report: Probed) -> Html:
     return parts.section(
         "Baselines and scores",
         bars(rows, start=chance, reference=chance),
-        [parts.note(sentence(f"{line}.")) for line in summary.uncovered(report)],
+        [parts.note(sentence(f"{line}.")) for line in (*summary.uncovered(report), *summary.reservations(report))],
         parts.note(sentence(f"The control: {summary.control_words(report)}.")),
         lead="Bars grow from what chance scores. The baselines are scored with the findings fixed.",
         id="scores",

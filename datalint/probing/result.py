@@ -104,6 +104,10 @@ class Probed(CheckReport):
     prices: tuple[Inflation, ...]
     uncovered: tuple[str, ...] = ()
     """The rules that found more once the plan was drawn or the findings were fixed. `honest` is free of that too."""
+    left: tuple[str, ...] = ()
+    """The rules whose errors `fix` leaves in its dataset, beside the leaks that are not fixed. `honest` holds them."""
+    is_estimate: bool = False
+    """Whether the fixes were applied once to the sample, so that the dataset of `fix` may score otherwise."""
     importance: tuple[Importance, ...]
     shuffled: Shuffled | None
     model: str
@@ -133,6 +137,8 @@ class Probed(CheckReport):
             "one_feature": self.one_feature,
             "prices": [one.to_dict() for one in self.prices],
             "uncovered": list(self.uncovered),
+            "left": list(self.left),
+            "is_estimate": self.is_estimate,
             "importance": [one._asdict() for one in self.importance],
             "shuffled": {
                 "mean": control and control.mean.value,

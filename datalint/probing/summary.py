@@ -24,7 +24,7 @@ def render(report: Probed) -> str:
             ]
         ),
         "Verification": [trust_words(report)],
-        "Leaks": [*leaks, *uncovered(report)] or ["none found"],
+        "Leaks": [*leaks, *uncovered(report), *reservations(report)] or ["none found"],
         "Importance as given (score lost when permuted)": _table(
             [
                 (
@@ -52,7 +52,7 @@ def unchecked(report: Probed) -> list[str]:
 
 def unfixed(report: Probed) -> str:
     """What to add to the score with the findings fixed, where it still holds a leak."""
-    left = sum(not leak.is_fixed for leak in report.prices)
+    left = sum(not leak.is_fixed for leak in report.prices) + len(report.left)
     return f", but for {left:,} that could not be" if left else ""
 
 
@@ -60,6 +60,14 @@ def uncovered(report: Probed) -> list[str]:
     """What the second score is free of, though no finding names it."""
     words = f"`datalint fix --warnings` also finds and fixes {prose.listed(report.uncovered)} in the sets that it makes"
     return [words] if report.uncovered else []
+
+
+def reservations(report: Probed) -> list[str]:
+    """What the second score does not promise."""
+    if report.left:
+        return [f"`datalint fix --warnings` leaves {prose.listed(report.left)} in its sets, and the second score too"]
+    words = "the second score is an estimate: the sets that `datalint fix --warnings` makes may score otherwise"
+    return [words] * report.is_estimate
 
 
 def trust_words(report: Probed) -> str:

@@ -128,3 +128,13 @@ def test_a_window_over_own_rows_is_rebuilt_over_those_that_stay():
     for warnings in (False, True):
         fixed = datalint.fix(keys, table, warnings=warnings)
         assert fixed["train"]["seen"].to_list() == list(range(280)) and not fixed.report.findings
+
+
+@pytest.mark.parametrize("split", [{"strategy": "temporal"}, {"column": "set"}])
+def test_a_built_column_hides_no_copies_that_new_sets_part(split):
+    table = dated()
+    late = table.head(100).filter(set="train").with_columns(pl.col("at") + pl.duration(days=250))
+    table = pl.concat([table, late]).drop(["set"] * ("strategy" in split))
+    seen = {"aggregate": {"function": "mean", "of": "usage"}, "window": {"from": "-9d", "to": "0d"}}
+    fixed = datalint.fix(spec(prediction_point="at", split=split, columns={"seen": seen}), table)
+    assert "seen" in fixed.features and not set(fixed["train"]["usage"]) & set(fixed["test"]["usage"])

@@ -7,6 +7,7 @@ from fix.test_rebuilding import made, shop
 from fix.test_rebuilding import spec as shop_spec
 from fix.test_sets import PATIENTS, SLOW, dated, with_copies
 from probe.cases import LATE, churn, patients, spec, with_days, with_refund
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -123,3 +124,47 @@ def test_a_plan_in_time_holds_out_labelled_rows_where_the_latest_have_no_label_y
     table = dated().drop("set").with_columns(y=pl.when(pl.int_range(600) < 400).then("y"))
     fixed = datalint.fix(spec(prediction_point="at", split={"strategy": "temporal"}), table)
     assert [(len(frame), frame["y"].count()) for frame in fixed.values()] == [(300, 300), (300, 100)]
+
+
+RECENT = {"recent": {"aggregate": {"function": "mean", "of": "usage"}, "window": {"from": "-9d", "to": "0d"}}}
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame.clone, pl.DataFrame.to_pandas])
+@pytest.mark.parametrize("split", [{"column": "set"}, {"strategy": "temporal"}])
+def test_a_column_that_fix_builds_is_in_the_second_score(split, kind):
+    table = dated().with_columns(set=pl.Series(["train"] * 450 + ["test"] * 150))
+    keys = spec(prediction_point="at", split=split, columns=RECENT)
+    table = kind(table if "column" in split else table.drop("set"))
+    fixed, model = datalint.fix(keys, table), HistGradientBoostingClassifier(max_iter=5)
+    report = datalint.probe(keys, table, estimator=model)
+    assert "recent" in fixed.features and report.uncovered == ("missing-column",) and not report.is_estimate
+    assert report.honest == datalint.probe(fixed.spec, fixed, estimator=model).as_given != report.as_given
+    assert datalint.probe(keys, table).honest == datalint.probe(fixed.spec, fixed).as_given
+
+
+def test_the_second_score_of_folds_is_that_of_the_fixed_folds():
+    table = with_days(patients(), np.arange(1_500) // 5).drop("set").with_columns(k=pl.int_range(1_500) % 3)
+    keys = spec(split={"fold_column": "k"}, entities=PATIENTS, **SLOW)
+    fixed = datalint.fix(keys, table, warnings=True)
+    assert datalint.probe(keys, table).honest == datalint.probe(fixed.spec, fixed["train"]).as_given
+
+
+def test_a_dropped_text_column_does_not_make_the_fixed_sets_be_imputed():
+    table = churn(600).with_columns(refund=pl.col("y").cast(pl.String) + "x")
+    table = table.with_columns(usage=pl.when(pl.col("usage") < 1).then("usage")).to_pandas()
+    keys, model = spec(columns=LATE), HistGradientBoostingClassifier(max_iter=5, categorical_features=None)
+    fixed = datalint.fix(keys, table, warnings=True)
+    alone = datalint.probe(fixed.spec, fixed, estimator=model)
+    assert "usage" in fixed.features and datalint.probe(keys, table, estimator=model).honest == alone.as_given
+
+
+def test_the_output_says_where_fix_would_score_otherwise():
+    report = datalint.probe(spec(columns=LATE), with_refund(churn(600)).select("set", "y", "refund"))
+    assert report.to_dict()["is_estimate"] and "may score otherwise" in " ".join(str(report).split())
+    assert "estimate" not in str(datalint.probe(spec(columns=LATE), with_refund(churn(600))))
+
+
+def test_the_output_names_an_error_that_fixing_makes_and_leaves():
+    report = datalint.probe(spec(preprocessing=[{"step": "encode", "fitted_on": "train"}], **SLOW), dated())
+    assert report.to_dict()["left"] == ["preprocessing-before-split"] and "but for 1 that could not be" in repr(report)
+    assert "leaves preprocessing-before-split" in " ".join(str(report).split())
