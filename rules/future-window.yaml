@@ -48,17 +48,16 @@ meaning: |
   this verified it, which it cannot where a value needs an event whose arrival timestamp is null.
 
   Whatever the spec says, it is a warning where another column's later rows determine a column, and its present and
-  earlier rows do not. An honest forecast only correlates with later rows, and passes. The other column must be in the
-  table, with any role, and cross-correlation picks it. A formula is fitted on half of a sample and confirmed on the
-  other half.
+  earlier rows do not. An honest forecast only correlates, and passes. The other column must be in the
+  table, with any role. A formula is fitted on half of a sample and confirmed on the other half.
 
   The formula may be any function of one later value or of a window's statistic, a ratio, product or weighted sum of
   two columns' later values, a linear filter, a quantile or a trimmed mean. The window may have any width in rows or in time, or be a calendar period or the whole history. Labels
   that had not matured count as later rows. A column is also reported if its minimum, maximum, mean or total is the same
   for every entity or period, since it was scaled over all of it, unless its other values recur too. `rows` counts the rows that can be affected.
 
-  Without entities, the table is one series. Dropped and repeated rows hide nothing, since the search also runs with one
-  row for each moment. Verified and `known_in_advance` columns, counters and calendars are not blamed, nor is a column
+  Without entities, the table is one series, or a key that parts the rows of each moment makes several. The search also
+  runs with one row for each moment, so dropped and repeated rows hide nothing. Verified and `known_in_advance` columns, counters and calendars are not blamed, nor is a column
   that a third one's past explains. Of a column and its exact shift, either could be the original. Missing values at
   a history's ends or beside its holes then decide, or else which has lost detail. If neither tells, the pair is
   listed as skipped.

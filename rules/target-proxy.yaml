@@ -69,8 +69,8 @@ meaning: |
     design, and need a waiver.
 
   `rows` counts the rows that show it. A correlation above 0.9 alone is `info`. So is an easy task, which is said once:
-  five or more measurements each set a class apart, or features that show no shape themselves predict a pure level or range
-  as well. A lone exact threshold, a code, and a null without exception are never excused. A feature that fits the previous
+  five or more measurements each set a class apart, both terms of an inexact comparison nearly do, or features that show no
+  shape predict a pure level or range as well. A lone exact threshold, a code, and a null without exception are never excused. A feature that fits the previous
   label as well as the row's own is a lag, and is fine. So is one that the spec makes from the label, which other rules
   judge. Repeated rows count once, and so does an entity that the label belongs to. A column that is `known_in_advance`,
   such as a day of closure, can draw only the error.

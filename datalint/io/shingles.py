@@ -6,13 +6,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import narwhals as nw
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from datalint.io.table import ROW, Frame
 
 SHINGLE = "shingle"
-BYTES_AT_ONCE = 4_000_000
-"""Tokens take some ten times the memory of their text, and Polars sizes its batches by rows, however long."""
+BYTES_AT_ONCE = 500_000
+"""So that a batch's hashes stay in the cache. Polars sizes its own batches by rows, however long."""
+HASH_BASE = np.uint64(0x9E3779B97F4A7C15)
+"""Odd, so that no token's bits are lost."""
 ANGLE_STEPS = 40
 """To a radian: coarse enough that rounding seldom moves an angle."""
 
@@ -72,11 +76,21 @@ def shingles(frame: Frame, tokens: Tokens, width: int, one_in: int) -> Frame:
 
 
 def _of_rows(rows: pl.DataFrame, tokens: Tokens, width: int, one_in: int) -> pl.DataFrame:
-    run = pl.struct(pl.col("item").shift(lag).alias(str(lag)) for lag in range(width)).hash()
     size, found = max(int(len(rows) * BYTES_AT_ONCE / max(rows.estimated_size(), 1)), 1), []
     for start in range(0, max(len(rows), 1), size):
         items = rows.slice(start, size).select(ROW, item=tokens.on_polars).explode("item", empty_as_null=False)
-        items = items.with_columns(pl.col("item").hash())
-        runs = items.select(ROW, run.alias(SHINGLE), whole=pl.col(ROW) == pl.col(ROW).shift(width - 1))
-        found.append(runs.filter("whole", pl.col(SHINGLE) % one_in == 0).drop("whole"))
+        of_row, runs = items[ROW].to_numpy(), _rolling_hashes(items["item"].hash().to_numpy(), width)
+        kept = np.flatnonzero(
+            (runs <= np.iinfo(np.uint64).max // one_in) & (of_row[: len(runs)] == of_row[width - 1 :])
+        )
+        found.append(pl.DataFrame({ROW: of_row[kept], SHINGLE: runs[kept]}))
     return pl.concat(found)
+
+
+def _rolling_hashes(hashes: NDArray[np.uint64], width: int) -> NDArray[np.uint64]:
+    """Of the run that begins at each token: a polynomial in its tokens' hashes (Rabin and Karp)."""
+    runs = hashes[: max(len(hashes) - width + 1, 0)].copy()
+    for lag in range(1, width):
+        runs *= HASH_BASE
+        runs += hashes[lag : lag + len(runs)]
+    return runs

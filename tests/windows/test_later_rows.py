@@ -167,7 +167,7 @@ def test_forecasts_seasons_and_smoothed_lags_are_honest_however_many_rows_are_go
 def test_one_series_with_several_rows_for_each_moment():
     table, spec = series(np.random.default_rng(0))
     table = table.with_columns(x=2 * HEAT.rolling_mean(16).shift(-16)).join(pl.DataFrame({"h": [1, 2, 3]}), how="cross")
-    assert outcome(table, spec) == ({"x": table["x"].count()}, {"h"})
+    assert outcome(table, spec) == ({"x": table["x"].count()}, set())
     planned = spec["columns"] | {"temperature": {"available_at": "before", "known_in_advance": True}}
     assert outcome(table, spec | {"columns": planned})[0] == {}
 
@@ -210,7 +210,17 @@ def test_a_timetable_has_the_same_extremes_each_day_without_being_scaled():
 @pytest.mark.parametrize("days", [10, 200])
 def test_rows_that_share_times_are_no_one_series_however_many_they_are(days):
     table = timetable(days, np.arange(900) // 3)
+    table = table.with_columns(length=np.random.default_rng(0).integers(200, size=len(table)))
     assert outcome(table, machines_spec(entities=[], split=None)) == ({}, {"length"})
+
+
+@pytest.mark.parametrize("hours", [300, 6_000])
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_a_key_that_parts_the_rows_of_each_moment_stands_in_for_an_entity(hours, shift):
+    table, spec = meters(6, hours)(np.random.default_rng(0))
+    table = table.with_columns(x=HEAT.shift(shift).over("machine"))
+    expected = {"x": table["x"].count()} if shift < 0 else {}
+    assert outcome(table, spec | {"entities": [], "split": None}) == (expected, set())
 
 
 @pytest.mark.parametrize(("seed", "rate"), [(0, 0.09), (1, 0.06)])

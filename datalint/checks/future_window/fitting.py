@@ -187,14 +187,15 @@ class Pair:
     def models(self, starts: Sequence[Window], near: int, last: float = np.inf) -> Iterator[Model]:
         """The simplest first. The peaks of correlation lie within `near` rows, and no window ends after `last`."""
         starts = sorted(starts if self.guess else (), key=lambda window: self.ranked(window)[0][0])
+        firsts = {window.unit: window for window in starts[::-1]}
         # No climb leads from an endless window to a bounded one.
-        for unit, is_endless in dict.fromkeys((window.unit, None in window) for window in starts):
-            best = next(window for window in starts if (window.unit, None in window) == (unit, is_endless))
+        bounded = next((window for window in starts if window.unit == "rows" and None not in window), None)
+        for best in (window for window in starts if window in (firsts[window.unit], bounded)):
             if self.ranked(best)[0][0] <= PROMISING:
                 yield from self.of_statistic(best)
                 if (top := self._climbed(best, last)) != best:
                     yield from self.of_statistic(top)
-                for window in dict.fromkeys([top, *starts[:3]] if unit == "rows" and not is_endless else ()):
+                for window in dict.fromkeys([top, *starts[:3]] if best == bounded else ()):
                     yield from self.of_cells(window, ordered=True)
         for window in (Window("rows", -near, near), *FILTERS) if starts else ():
             yield from self.of_cells(window._replace(last=int(min(window.last or 0, last))))

@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import narwhals as nw
 import numpy as np
-import polars as pl
 
 from datalint import prose
-from datalint.analysis.sampling import CLOSES, OPENS, histories, keyed_rows
+from datalint.analysis.sampling import CLOSES, OPENS, keyed_rows
 from datalint.analysis.significance import log_p_limit
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.future_window.declared import COST
@@ -20,10 +19,11 @@ from datalint.checks.future_window.fitting import Pair
 from datalint.checks.future_window.histories import PERIODS, Histories, as_histories, layouts, readings
 from datalint.checks.future_window.judgement import Limits, Match
 from datalint.checks.future_window.search import Originals, Search
+from datalint.checks.future_window.series import groupings
 from datalint.checks.future_window.windows import Window
 from datalint.checks.recomputed import Recomputed, by_fault, difference_finding, match_words, recomputed, skips
 from datalint.checks.verification import proofs
-from datalint.dataset.rows import MOST_EXAMPLES, Dataset, count
+from datalint.dataset.rows import MOST_EXAMPLES, count
 from datalint.dataset.times import T0
 from datalint.findings import Finding
 from datalint.point_in_time.explanation import Difference
@@ -86,24 +86,23 @@ def _later_rows(context: Context, settled: Collection[str], looking_ahead: Colle
         yield context.skip(f"columns were not compared with later rows: {reason}")
         return
     data, unclear, findings = context.data, dict[str, None](), list[tuple[Finding, str | None]]()
-    series = None if data.keys else histories(data, ())
-    mixed = set() if series is None else _mixed_columns(data, series)
-    if left_out := [name for name in context.suspects if name in mixed & suspects]:
+    tried, is_swamped = groupings(data), False
+    if mixed := suspects.intersection(*(one.left_out for one in tried)) if tried else None:
         reason = f"columns were not compared with later rows, which share times: {context.spec.undeclared('entities')}"
-        suspects -= mixed
-        yield context.skip(reason, left_out if suspects else [])
-    groupings, is_swamped = _groupings(data), False
-    for keys in groupings:
-        rows = pl.DataFrame() if not suspects else histories(data, keys) if series is None else series
-        if rows.is_empty() or not len((sample := as_histories(data, rows, keys)).waits):
+        yield context.skip(reason, [name for name in context.suspects if name in mixed and mixed < suspects])
+    for keys, rows, left_out in tried:
+        if suspects <= left_out or rows.is_empty() or not len((sample := as_histories(data, rows, keys)).waits):
             continue
         if keys and not (rows[OPENS] & rows[CLOSES]).any():
             yield context.skip(f"the histories of {prose.named(keys)} are too long for statistics of a whole one")
         with np.errstate(all="ignore"):
-            samples = [one for reading in readings(sample) for one in layouts(reading, by_row=not mixed)]
-            searches = _searches(context, samples, len(groupings), looking_ahead)
+            samples = [
+                one for reading in readings(sample) for one in layouts(reading, by_row=bool(keys) or not left_out)
+            ]
+            searches = _searches(context, samples, len(tried), looking_ahead)
             for search in searches:
-                findings += _findings(context, keys, search, suspects, unclear)
+                findings += _findings(context, keys, search, suspects - left_out, unclear)
+                suspects -= {finding.columns[0] for finding, _ in findings}
         is_swamped |= all(search.screen.is_swamped for search in searches)
     if is_swamped and suspects:
         yield context.skip("there are too few rows to find windows over later rows among so many columns")
@@ -119,9 +118,9 @@ def _later_rows(context: Context, settled: Collection[str], looking_ahead: Colle
         )
 
 
-def _searches(context: Context, samples: Sequence[Histories], groupings: int, proven: Collection[str]) -> list[Search]:
+def _searches(context: Context, samples: Sequence[Histories], tried: int, proven: Collection[str]) -> list[Search]:
     """One for each layout. They share one Bonferroni correction, and what they learn of originals."""
-    tests = MODELS * groupings * sum(len(sample.inputs) ** 2 for sample in samples)
+    tests = MODELS * tried * sum(len(sample.inputs) ** 2 for sample in samples)
     limits = Limits._make(
         [*map(context.threshold, Limits._fields[:-1]), log_p_limit(context.threshold("chance"), tests)]
     )
@@ -157,24 +156,6 @@ def _is_planned(context: Context, name: str) -> bool:
     """Whether a column is known in advance, by its own declaration or as a column of such a source."""
     planned = (source for source, declared in context.spec.sources.items() if declared.source.known_in_advance)
     return context.spec.is_known_in_advance(name) or any(name in (context.data.source(one) or ()) for one in planned)
-
-
-def _mixed_columns(data: Dataset, rows: pl.DataFrame) -> set[str]:
-    """Where most rows share their time with another, the columns that differ among them: those are no one series.
-
-    The rows must be consecutive, since a random sample of a large table has few of any one moment.
-    """
-    if 2 * rows[T0].n_unique() > len(rows) + 1:
-        return set()
-    again, fields = rows[T0] == rows[T0].shift(), data.table.fields.items()
-    return {n for n, f in fields if rows[f].dtype == pl.Object or (again & (rows[f] != rows[f].shift())).any()}
-
-
-def _groupings(data: Dataset) -> list[tuple[str, ...]]:
-    """Each kind of entity, and all of them together. Without any, the table is one series."""
-    together = tuple(dict.fromkeys(key for keys in data.keys for key in keys))
-    plain = (keys for keys in (*data.keys, together) if not any(data.table.dtype(key).is_nested() for key in keys))
-    return list(dict.fromkeys(plain))
 
 
 def _is_accounted_for(context: Context, name: str, pair: Pair) -> bool:
@@ -217,9 +198,10 @@ def _finding(context: Context, keys: tuple[str, ...], name: str, seen: str, test
     end = nw.col(T0).max().over(*data.fields(keys)) if keys else nw.col(T0).max()
     frame = keyed_rows(data, keys).with_columns((nw.col(T0) < end).alias(_LATER))
     at_fault = valued if test is None else valued & test
+    guessed = f"; the rows of each `{keys[0]}` were taken as a series" if keys and not data.keys else ""
     remedy = "the labels that had matured by each prediction" if test is None else "the rows up to each prediction"
     return context.finding(
-        f"`{name}` {seen}",
+        f"`{name}` {seen}{guessed}",
         cost="in production that is still in the future, so the model gets other values than it trained on",
         help=f"ask {context.whom(name)} whether `{name}` is really known in advance; if so, waive this; "
         f"if not, rebuild it from {remedy}",

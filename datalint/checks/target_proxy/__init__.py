@@ -46,7 +46,10 @@ def check(context: Context) -> Outcomes:
     for shape in SHAPES:
         for found in shape(Search(context, independent, independent.columns(names))):
             signs.append(found if isinstance(found, Sign) else Sign(found, {}))
-            names = [name for name in names if name not in signs[-1].finding.columns]
+            names = [name for name in names if signs[-1].is_easy or name not in signs[-1].finding.columns]
+    # Columns that show a shape of their own do not vouch for each other.
+    signs = [sign for sign in signs if not sign.is_easy or {*sign.finding.columns} <= {*names}]
+    names = [name for name in names if not any(name in sign.finding.columns for sign in signs)]
     unsuspected = Search(context, independent, independent.columns(names))
     for finding in (*easy_task.judged(unsuspected, signs), *functions.correlations(unsuspected)):
         # A warning asks when the columns are written, which `known_in_advance` has answered.

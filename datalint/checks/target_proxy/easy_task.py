@@ -22,9 +22,8 @@ def judged(search: Search, signs: Sequence[Sign]) -> Iterator[Finding]:
 
     `search` has the features that show no sign. Only they and the excused vouch, so leaks cannot excuse each other.
     """
-    ranges = [sign.finding for sign in signs if sign.is_range]
-    are_distinct = len(ranges) >= MANY_RANGES
-    easy = ranges if are_distinct else []
+    are_distinct = sum(sign.is_range for sign in signs) >= MANY_RANGES
+    easy = [sign.finding for sign in signs if sign.is_easy or (sign.is_range and are_distinct)]
     while more := _explained(search, (one for one in signs if one.finding not in easy), easy, lenient=are_distinct):
         easy += more
     yield from (sign.finding for sign in signs if sign.finding not in easy)

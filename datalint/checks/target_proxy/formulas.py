@@ -16,6 +16,7 @@ from datalint.analysis.significance import log_binomial_tail
 from datalint.checks.target_proxy import fitting
 from datalint.checks.target_proxy.functions import as_function
 from datalint.checks.target_proxy.search import Search, Sign
+from datalint.checks.target_proxy.smoothness import roughness
 from datalint.dataset.rows import count
 from datalint.findings import Finding
 
@@ -40,6 +41,9 @@ MOST_CLASSES_TRIED = 3
 """Bands of one formula share its pair, so the commonest classes find it."""
 LEAST_PAIR_ROWS = 20
 """The rows on which both columns must be known for a comparison to be ranked."""
+NEARLY_SETTLED = 0.2
+"""The roughness of a class that one measurement gets right on some 19 rows of 20. Where each of two does, a formula
+that is a little better, and still no threshold, is what any model would find."""
 MOST_CHANGES = 0.1
 """Where the class changes on more than this share of a sorted subsample, the whole sample is not sorted."""
 
@@ -159,5 +163,7 @@ def _comparison(search: Search, terms: Sequence[str], rows: Ints) -> Sign | None
         rest = sample.only(np.setdiff1d(np.arange(len(sample.rows)), rows), terms)
         values = Column(on_sample(rest.rows, expr))
         if found := as_function(search._replace(sample=rest), values, expr, words, of_label=False):
-            return found.sign(search, terms, f"{prose.named(terms)} give the label away together")
+            alone = max(roughness(sample.label, one).ratio for one in (first, second))
+            together = found.sign(search, terms, f"{prose.named(terms)} give the label away together")
+            return together._replace(is_easy=alone <= NEARLY_SETTLED and not found.is_exact)
     return None

@@ -45,6 +45,8 @@ class Sign(NamedTuple):
     regions: dict[int, Flags]
     may_be_honest: bool = True
     is_range: bool = False
+    is_easy: bool = False
+    """Whether its own columns already show that the task is easy."""
 
 
 class Search(NamedTuple):
