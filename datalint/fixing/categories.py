@@ -1,11 +1,12 @@
 """A table holds categories as text. The files that `fix` writes get back the types that the given ones had."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import polars as pl
 
 from datalint.io.formats import file_part
-from datalint.io.locations import files_of
+from datalint.io.locations import File, files_of
 from datalint.io.parts import Scratch
 from datalint.io.table import Origin
 
@@ -40,6 +41,20 @@ def _stored(origins: Sequence[Origin]) -> Iterator[tuple[str, pl.DataType]]:
             for file in (one for one in files_of(origin) if one.format in ("parquet", "arrow")):
                 part = file_part(file, origin, (), scratch)
                 schema = part.scan([part.address], ()).collect_schema()
-                yield from ((name, dtype) for name, dtype in schema.items() if dtype in (pl.Categorical, pl.Enum))
+                types = {name: dtype for name, dtype in schema.items() if dtype in (pl.Categorical, pl.Enum)}
+                yield from (types | _ordered(file, [name for name in types if types[name] != pl.Enum])).items()
     finally:
         scratch.remove()
+
+
+def _ordered(file: File, names: Sequence[str]) -> dict[str, pl.DataType]:
+    """Polars reads pandas' ordered categories without their order. pandas reads an enum as ordered categories."""
+    if names and not file.is_remote:
+        # Without PyArrow, or in a file that only Polars can read, they stay plain categories.
+        with suppress(ImportError, OSError, ValueError, KeyError):
+            from pyarrow import dataset
+
+            table = dataset.dataset(file.address, format=file.format)
+            first = table.head(1, columns=[name for name in names if table.schema.field(name).type.ordered])
+            return {name: pl.Enum(first[name].combine_chunks().dictionary.to_pylist()) for name in first.column_names}
+    return {}

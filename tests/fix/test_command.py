@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 from fix.test_rebuilding import made, shop
@@ -98,6 +99,20 @@ def test_categories_are_written_as_categories_and_an_enum_keeps_its_order(projec
         written, expected = pl.read_parquet(f"out/{name}.parquet"), table.filter(set=name).drop("refund")
         assert written.schema == expected.schema and written.equals(expected)
     assert not datalint.check("out/datalint.yaml").findings
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+def test_ordered_categories_of_pandas_keep_their_order(project, suffix):
+    frame = with_refund(churn(200)).to_pandas()
+    size = pd.Categorical(["large", "large", "small", "medium"] * 50, ["small", "medium", "large", "huge"], ordered=True)
+    frame = frame.assign(**{"the.size": size, "plan": size.as_unordered()})
+    (frame.to_parquet if suffix == "parquet" else frame.to_feather)(project.folder / f"data.{suffix}")
+    project.write("datalint.yaml", spec(data=f"data.{suffix}", columns=LATE))
+    assert project.run("fix", "datalint.yaml", "--output", "out").status == 0
+    for name in ("train", "test"):
+        written = pd.read_parquet(f"out/{name}.parquet")
+        pd.testing.assert_extension_array_equal(written["the.size"].array, size[frame["set"] == name])
+        assert not written["plan"].cat.ordered
 
 
 def test_a_value_that_an_enum_lacks_is_not_lost(project):
