@@ -117,7 +117,7 @@ def probe(
     drops = importance_in(given)
     progress("dropping one feature at a time")
     leading = list(drops)[: max(MOST_REFITS // len(given.setup.folds), 1)]
-    refits = {name: given.against(bench.run(given.setup.without([name]))).second for name in leading}
+    refits = {name: bench.run(given.setup.without([name])).value for name in leading}
     progress("shuffling the labels")
     control = shuffled_control(bench, sample, given.setup, new)
 

@@ -57,19 +57,24 @@ class Trial:
         return Estimate.of(self.scores)
 
     @property
+    def value(self) -> float:
+        """The score, without the resamples that its interval takes."""
+        return float(self.scores_on(self.held_out, lines=1)[0])
+
+    @property
     def is_scored(self) -> bool:
         """False without folds, and where the held-out labels do not vary."""
         return bool(self.setup.folds and np.isfinite(self.scores[0]))
 
-    def scores_on(self, wanted: Array) -> Array:
-        """With only the held-out rows in the mask `wanted`."""
+    def scores_on(self, wanted: Array, lines: int | None = None) -> Array:
+        """With only the held-out rows in the mask `wanted`, and only the first `lines` of the weights."""
         rounds: dict[int, list[tuple[Array, Array]]] = {}
         for fold, predicted in zip(self.setup.folds, self._predicted, strict=True):
             kept = wanted[fold.held_out]
             rounds.setdefault(fold.round, []).append((np.flatnonzero(fold.held_out)[kept], predicted[kept]))
         pooled = ([np.concatenate(arrays) for arrays in zip(*folds, strict=True)] for folds in rounds.values())
         return metrics.defined_mean(
-            [metrics.score(self.target, rows, predicted, self.weights[:, rows]) for rows, predicted in pooled]
+            [metrics.score(self.target, rows, predicted, self.weights[:lines, rows]) for rows, predicted in pooled]
         )
 
     def against(self, other: "Trial", *, whole: bool = False) -> Difference:
@@ -83,19 +88,21 @@ class Trial:
 
 
 class Bench:
-    """Fits a model to one target, and never the same features on the same rows twice."""
+    """Fits a model to one target, and never fits or scores the same features on the same rows twice."""
 
     def __init__(
         self, model: Model, target: Target, weights: Array, rebuilding: Callable[[frozenset[str]], Model] | None = None
     ) -> None:
         """`rebuilding` gives the model of a sample in which some features are rebuilt."""
         self.model, self.target, self.weights, self._rebuilding = model, target, weights, rebuilding
+        self._trials: dict[object, Trial] = {}
         self._fitted: dict[tuple[tuple[str, ...], frozenset[str], bytes], Predict] = {}
 
     def run(self, setup: Setup) -> Trial:
         folds = [fold for fold in setup.folds if fold.is_usable]
         predictors = [self._fit(setup, fold.train) for fold in folds]
-        return Trial(setup._replace(folds=folds), self.target, predictors, self.weights)
+        key = setup.features, setup.rebuilt, *predictors, *((fold.held_out.tobytes(), fold.round) for fold in folds)
+        return self._trials.setdefault(key, Trial(setup._replace(folds=folds), self.target, predictors, self.weights))
 
     def _fit(self, setup: Setup, train: Array) -> Predict:
         rebuilt = setup.rebuilt.intersection(setup.features)

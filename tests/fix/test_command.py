@@ -104,7 +104,9 @@ def test_categories_are_written_as_categories_and_an_enum_keeps_its_order(projec
 @pytest.mark.parametrize("suffix", ["parquet", "arrow"])
 def test_ordered_categories_of_pandas_keep_their_order(project, suffix):
     frame = with_refund(churn(200)).to_pandas()
-    size = pd.Categorical(["large", "large", "small", "medium"] * 50, ["small", "medium", "large", "huge"], ordered=True)
+    size = pd.Categorical(
+        ["large", "large", "small", "medium"] * 50, ["small", "medium", "large", "huge"], ordered=True
+    )
     frame = frame.assign(**{"the.size": size, "plan": size.as_unordered()})
     (frame.to_parquet if suffix == "parquet" else frame.to_feather)(project.folder / f"data.{suffix}")
     project.write("datalint.yaml", spec(data=f"data.{suffix}", columns=LATE))

@@ -200,3 +200,9 @@ def test_the_second_score_says_so_where_two_fixs_together_leave_too_few_rows(pro
     project.write("datalint.yaml", spec(data="data.parquet", prediction_point="at", label=label, entities=entities))
     text = " ".join(project.run("probe", "datalint.yaml").out.split())
     assert "along with the others" in text and "but for 1 that could not be" in text
+
+
+def test_a_feature_is_refitted_without_to_the_score_of_the_table_that_lacks_it():
+    report = datalint.probe(spec(), churn(600))
+    name, _, refit = report.importance[0]
+    assert refit == datalint.probe(spec(), churn(600).drop(name)).as_given < report.as_given
