@@ -9,7 +9,9 @@ thresholds:
     why: How much commoner a class must be near the cut-off. Where classes resolve about as fast, leaving rows out is harmless.
   significance:
     value: 0.001
-    why: The probability of a false alarm on a table. The earlier rows choose the class, and the latest confirm it.
+    why: >-
+      The probability of a false alarm on a table. With a timestamp, earlier rows choose the class and the latest confirm it.
+      Without, it is divided among all sets of classes and stopping times (Bonferroni).
 meaning: |
   `datalint replay` removed the events that became available after a cut-off, and rows that were mature by then came or
   went. Only prediction points that both builds have are compared, so a pipeline may drop those too recent to label.

@@ -46,7 +46,10 @@ thresholds:
     why: Where less of the label's variance lies within entities, the label belongs to them, and each counts once.
   significance:
     value: 0.0001
-    why: The probability of a false alarm on a table. It is divided among all the regions that are tried (Bonferroni).
+    why: >-
+      The probability of a false alarm on a table, for each shape. Comparisons, lookups and contents are picked on one part
+      of the sample and tested on the rest. The others are tested on all of it, and this is divided among every region,
+      range, set of terms or column that could have been picked (Bonferroni), with one row spent on each fitted weight.
   strong_correlation:
     value: 0.9
     why: Above this, a feature that fits no shape is listed as `info`. Honest features reach 0.99.
@@ -55,7 +58,7 @@ thresholds:
     why: >-
       Fewer labelled rows cannot show a shape.
 meaning: |
-  Strength does not tell target leakage from a good feature; shape does. The rule looks for these shapes:
+  Strength does not tell target leakage from a good feature; shape does:
 
   - The label under another name: the same values on every labelled row, or one value for each class. This is an error.
   - A function: the label rescaled, a threshold or bands, or a lookup learned on train that holds on held-out rows.
@@ -65,8 +68,8 @@ meaning: |
     numeric label has two classes if it has a point mass; it also counts where a null or an unusual value stops abruptly
     at some level of the label.
   - The answer inside a cell: a text or list holds its own row's label far more often than another row's, and than its
-    own items recur; or it holds the row's key in one class only. Answer options and passages to quote from do so by
-    design, and need a waiver.
+    own items recur; or it holds the row's key in one class only. Answer options and passages to quote from need a
+    waiver.
 
   `rows` counts the rows that show it. A correlation above 0.9 alone is `info`. So is an easy task, which is said once:
   five or more measurements each set a class apart, both terms of an inexact comparison nearly do, or features that show no

@@ -49,6 +49,20 @@ def log_binomial_tail(hits: float, trials: float, rate: float) -> float:
     return -hits * math.log(hits / (trials * rate)) - (misses and misses * math.log(misses / (trials * (1 - rate))))
 
 
+def log_runs_tail(changes: int, ones: int, zeros: int) -> float:
+    """The `log_p` of so few changes along a shuffled line of two values: the runs test of Wald and Wolfowitz."""
+    if changes >= min(ones, zeros):
+        return 0.0
+    # Each value is cut into its runs. Fewer changes have fewer arrangements, so the last term bounds the others.
+    cuts = (changes // 2, (changes - 1) // 2)
+    ways = max(_log_choose(ones - 1, one) + _log_choose(zeros - 1, other) for one, other in (cuts, cuts[::-1]))
+    return min(ways + math.log(2 * changes) - _log_choose(ones + zeros, ones), 0.0)
+
+
+def _log_choose(count: int, chosen: int) -> float:
+    return math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)
+
+
 def log_chi_square_tail(statistic: float, freedom: int) -> float:
     """The `log_p` of so large a chi-square, by Chernoff's bound."""
     if statistic <= freedom or freedom <= 0:

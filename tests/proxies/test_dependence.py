@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from datalint.analysis.arrays import holds
 from datalint.analysis.columns import Column
-from datalint.analysis.significance import log_binomial_tail
+from datalint.analysis.significance import log_binomial_tail, log_runs_tail
 from datalint.checks.target_proxy.fitting import MOST_PAIRS, best_pairs
 from datalint.checks.target_proxy.regions import Table, regions_of
 from datalint.checks.target_proxy.smoothness import least_ratios, may_correlate, roughness
@@ -96,3 +96,11 @@ def test_only_a_complete_and_weak_column_is_ruled_out_of_a_correlation():
     target, noise = np.random.default_rng(0).normal(size=(2, 400))
     columns = [noise, 0.1 * noise - target, np.append(target[:-1], np.nan)]
     assert may_correlate(columns, target, 0.9).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(("ones", "zeros"), [(7, 7), (4, 11)])
+def test_the_runs_test_never_overstates_a_surprise_and_is_exact_for_one_change(ones, zeros):
+    lines = (np.isin(np.arange(ones + zeros), at) for at in combinations(range(ones + zeros), ones))
+    changes = np.array([np.count_nonzero(np.diff(line)) for line in lines])
+    assert log_runs_tail(1, ones, zeros) == pytest.approx(math.log((changes == 1).mean()))
+    assert all(log_runs_tail(most, ones, zeros) >= math.log((changes <= most).mean()) for most in range(2, 12))

@@ -39,6 +39,8 @@ EXACT_FIT = 1e-20
 """What rounding to 64 bits leaves unexplained. Below it, one fit is no better than another."""
 MOST_CLASSES_TRIED = 3
 """Bands of one formula share its pair, so the commonest classes find it."""
+COMPARISONS = MOST_CLASSES_TRIED * 2 * fitting.MOST_PAIRS * len(COMBINATIONS)
+"""The most that reach the confirming rows, from raw values and from logarithms, however wide the table."""
 LEAST_PAIR_ROWS = 20
 """The rows on which both columns must be known for a comparison to be ranked."""
 NEARLY_SETTLED = 0.2
@@ -162,7 +164,7 @@ def _comparison(search: Search, terms: Sequence[str], rows: Ints) -> Sign | None
         expr, words = combine(_number(first), _number(second)), f"`{terms[0]}` {sign} `{terms[1]}`"
         rest = sample.only(np.setdiff1d(np.arange(len(sample.rows)), rows), terms)
         values = Column(on_sample(rest.rows, expr))
-        if found := as_function(search._replace(sample=rest), values, expr, words, of_label=False):
+        if found := as_function(search._replace(sample=rest), values, expr, words, of_label=False, tried=COMPARISONS):
             alone = max(roughness(sample.label, one).ratio for one in (first, second))
             together = found.sign(search, terms, f"{prose.named(terms)} give the label away together")
             return together._replace(is_easy=alone <= NEARLY_SETTLED and not found.is_exact)

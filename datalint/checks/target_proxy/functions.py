@@ -15,6 +15,7 @@ from datalint.analysis.columns import Column, can_equal
 from datalint.analysis.dependence import correlation
 from datalint.analysis.labelled import labelled_rows
 from datalint.analysis.sampling import MOST_ROWS
+from datalint.analysis.significance import log_runs_tail
 from datalint.checks.target_proxy.fitting import best_scale
 from datalint.checks.target_proxy.regions import FEW_LEVELS
 from datalint.checks.target_proxy.search import Search, Sign
@@ -107,10 +108,12 @@ class Function(NamedTuple):
         return Sign(finding, regions, is_range=self.is_of_measurement)
 
 
-def as_function(search: Search, values: Column, expr: nw.Expr, words: str, *, of_label: bool) -> Function | None:
+def as_function(
+    search: Search, values: Column, expr: nw.Expr, words: str, *, of_label: bool, tried: int = 0
+) -> Function | None:
     """The evidence, if on all rows the values are a function of the label, or else it is one of them.
 
-    `values` are those of `expr` on the sample.
+    `values` are those of `expr` on the sample. Unless it says how many were `tried`, each column was, both ways.
     """
     context, sample, step = search.context, search.sample, 1 if of_label else -1
     follower, driver = (values, sample.label)[::step]
@@ -123,6 +126,11 @@ def as_function(search: Search, values: Column, expr: nw.Expr, words: str, *, of
     avoidable = min(found.switches, found.shuffled - found.least)
     if found.ratio > most or len(driver.order) < least_rows or avoidable < AVOIDED_SHARE * least_rows:
         return None
+    # Two values on few rows can fall into order by chance, in one column of very many.
+    if follower.is_binary:
+        sizes = np.bincount(follower.codes[driver.known], minlength=2)[:2].tolist()
+        if log_runs_tail(int(found.sorted), *sizes) > search.log_p_limit(tried or 2 * len(search.columns)):
+            return None
     if search.is_lag(expr):
         return None
     if not sample.is_whole:
@@ -181,6 +189,7 @@ def codes(search: Search) -> Iterator[Finding]:
         found = lookups.lookup(column, sample.label, sample.partitions, classes=not sample.is_numeric, apart=entities)
         if (
             found.ratio > most
+            or found.log_p > search.log_p_limit(len(search.columns))
             or found.blind_misses < MISSED_SHARE * context.threshold("least_rows")
             or found.neighbour_miss < SMOOTH * found.blind_miss
             or (column.cardinality <= FEW_LEVELS and search.is_lag(data.col(name)))

@@ -31,8 +31,6 @@ CUT_OFF_ROWS = 100
 """Fewer rows cannot show both an abrupt edge and an even density."""
 ROWS_PER_OUTLIER = 200
 """One row in so many may lie beyond the edge: real records have slips."""
-CUT_OFF_TESTS = 10
-"""About how many regions and ends are tried for each column."""
 MOST_DEFICIT = 1.5
 """In square roots of a region's rows, how far a quarter of its span may fall short: about 3.5 standard errors."""
 MOST_THINNING = 1.6
@@ -75,11 +73,9 @@ def pure_regions(search: Search) -> Iterator[Sign]:
     tables = (((name,), regions.regions_of(Table.of(c, classes.of_row, count))) for name, c in search.columns.items())
     purity, every = Purity._make(map(search.context.threshold, Purity._fields)), labelled(data)
     margin = 1 if every and every.is_whole else SAMPLE_MARGIN
-    in_sample, candidates, tests = (
-        purity._replace(least_odds_ratio=purity.least_odds_ratio * margin),
-        list[Candidate](),
-        0,
-    )
+    in_sample, candidates = purity._replace(least_odds_ratio=purity.least_odds_ratio * margin), list[Candidate]()
+    # What the labels ruled out was tried too: each column's ranges, and the grades of a scale.
+    tests = count * sum(1 + c.cardinality * (c.cardinality <= FEW_LEVELS) for c in search.columns.values())
     for names, parts in chain(tables, agreements(search.columns, classes.of_row, count)):
         found, tried = _candidates(search, names, parts, sizes, in_sample)
         candidates, tests = candidates + found, tests + tried * count
@@ -155,8 +151,9 @@ def label_ranges(search: Search) -> Iterator[Finding]:
             member = sample.col >= edge if above else sample.col <= edge
             if not search.misses_onsets(region.test, member):
                 candidates.append((name, region, member, "highest" if above else "lowest"))
-    # Any row could have been the edge.
-    reported, limit = set(), search.log_p_limit(CUT_OFF_TESTS * len(search.columns) * len(sample.rows))
+    # Each kind has room for so many regions, which have two ends, and any row could have been the edge.
+    each = len(regions.PLAIN_KINDS) * len(sample.rows) // CUT_OFF_ROWS
+    reported, limit = set(), search.log_p_limit(2 * each * len(search.columns) * len(sample.rows))
     counts = class_counts(context.data, [(region.test, member) for _, region, member, _ in candidates])
     for (name, region, _, end), (hits, rows, in_class, total) in zip(candidates, counts, strict=True):
         is_pure = hits >= context.threshold("least_cut_off_purity") * rows
