@@ -19,6 +19,7 @@ _CAUSES = {
     r"unable to parse time zone": "Polars cannot read a zone such as +05:30; save its times in UTC or a named zone",
     r"delta table requires reader": "it uses a feature that Polars cannot read, such as column mapping; pass a frame",
     r"No such file or directory|Failed to open local file": "a file of it is missing; was it moved?",
+    r"dictionary key must fit": "Polars cannot read pandas' missing categories from it; save it as Parquet",
     r"invalid utf-?8": NOT_UTF8,
     r"\b40[13] [A-Z]|lacked the necessary privileges": "access was refused; check the credentials in the environment",
     r"\b404 Not|NoSuchBucket": "the store has no such object",

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
@@ -41,7 +42,7 @@ def file_part(file: File, origin: Origin, names: Collection[str], scratch: Scrat
             rows = pl.read_ipc_stream(Path(file.address).read_bytes())
             part = loaded_part(file.name, rows.columns, rows.lazy())
         elif file.format == "arrow":
-            part = _arrow_part(file)
+            part = _arrow_part(file, origin)
         elif file.format == "parquet":
             part = parquet_part(file, scratch, origin.span)
         else:
@@ -78,11 +79,20 @@ def _text_part(file: File, origin: Origin, names: Collection[str], scratch: Scra
     return part._replace(size=size * (USUAL_COMPRESSION if file.compression else 1))
 
 
-def _arrow_part(file: File) -> Part:
+def _arrow_part(file: File, origin: Origin) -> Part:
     def scan(addresses: list[str], _: Collection[int]) -> pl.LazyFrame:
         return pl.scan_ipc(addresses, glob=False, hive_partitioning=False, include_file_paths=ADDRESS)
 
     schema = scan([file.address], ()).collect_schema()
+    if pl.Categorical in schema.dtypes() and not file.is_remote and find_spec("pyarrow"):
+        from pyarrow import ArrowException, feather
+
+        # pandas leaves the code -1 under a missing category, which Polars' own reader takes for damage.
+        with reading_of(file.name, origin.span, ArrowException):
+            coded = feather.read_table(file.address, [name for name in schema if schema[name] == pl.Categorical])
+            if any(column.null_count for column in coded.columns):
+                rows = pl.DataFrame(feather.read_table(file.address))
+                return loaded_part(file.name, rows.columns, rows.lazy())
     return Part(file.name, tuple(schema)[:-1], schema.dtypes(), scan, file.address)
 
 

@@ -54,3 +54,13 @@ def test_a_named_range_is_a_key(way):
 def test_a_first_column_without_a_name_is_an_index():
     ROWS.to_csv("a.csv")
     assert datalint.check(SPEC, "a.csv").features == ["id", "a"]
+
+
+@pytest.mark.usefixtures("project")
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("way", WAYS)
+def test_a_category_with_missing_values_is_read_beside_the_index(way, ordered):
+    rows = ROWS.assign(id=pd.Categorical(["p", None, "p", None], ordered=ordered)).set_axis([4, 1, 8, 2])
+    report = datalint.check(KEYED, WAYS[way](rows))
+    assert report.features == ["a"]
+    assert [(one.rule, one.rows) for one in report.errors] == [("entity-overlap", 1)]
