@@ -10,7 +10,7 @@ from benchmarks.leaks import variants
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[104, 105, 106])
     parser.add_argument("--only", default="", help="variants whose name holds this")
     args = parser.parse_args()
     tallies: dict[str, Counter[str]] = defaultdict(Counter)

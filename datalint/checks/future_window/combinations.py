@@ -11,6 +11,7 @@ import numpy as np
 from datalint.analysis.arrays import Floats
 from datalint.analysis.rounding import tolerance
 from datalint.checks.future_window.fitting import LEAST_ROWS, OUTLYING, SEARCH_ROWS, Pair, Partner
+from datalint.checks.future_window.periods import unit_ranks
 from datalint.checks.future_window.windows import Window
 
 BEYOND_CHANCE = 1.25
@@ -46,7 +47,9 @@ def with_partners(pair: Pair, ahead: int, left_out: Collection[int]) -> Iterator
         return
     others = [at for at, one in enumerate(sample.inputs) if one.kind != "text" and at not in (pair.column, pair.source)]
     offered = [(at, ahead) for at in others if at not in left_out]
-    offered += [(at, 0) for at in others if ahead > 0 and not sample.inputs[at].is_label]
+    # Beside a present value, a later one that all entities share may only tell which moment it is.
+    if ahead > 0 and not sample.is_scheduled(pair.source, or_shared=True):
+        offered += [(at, 0) for at in others if not sample.inputs[at].is_label]
     indices, offsets = np.array(offered, np.intp).reshape(-1, 2, 1).transpose(1, 0, 2)
     stored, first = pair.stored[rows], pair.values.take(rows + ahead, mode="clip")
     seconds = sample.values[indices, np.minimum(rows + offsets, len(sample.rows) - 1)]
@@ -56,7 +59,9 @@ def with_partners(pair: Pair, ahead: int, left_out: Collection[int]) -> Iterator
             index, offset = offered[at]
             joint = _joined(pair, formula, index, ahead - offset)
             alone = (pair.ranked(window), Pair(sample, pair.column, index).ranked(Window("rows", offset, offset)))
-            if JOINT_GAIN * joint.ranked(window)[0][0] < min(ranked[0][0] for ranked in alone):
+            if JOINT_GAIN * max(joint.ranked(window)[0][0], pair.floor / (pair.guess or 1)) < min(
+                ranked[0][0] for ranked in alone
+            ):
                 yield joint
 
 
@@ -75,16 +80,9 @@ def meets(pair: Pair, ahead: int) -> float:
     return float((np.abs(found - stored) <= tolerance(stored, pair.sample.step(pair.column))).mean())
 
 
-def _ranks(lines: Floats) -> Floats:
-    """Centred and of unit length. A null is in the middle."""
-    known = ~np.isnan(lines)
-    centred = (lines.argsort(kind="stable").argsort() - (known.sum(axis=-1, keepdims=True) - 1) / 2) * known
-    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=-1, keepdims=True), 1))
-
-
 def _partial_correlations(stored: Floats, first: Floats, seconds: Floats) -> Floats:
     """Of each second with what the first leaves. A factor adds to that where the first is high, and takes where low."""
-    y, a, others = _ranks(stored), _ranks(first), _ranks(seconds)
+    (y, a), others = np.split(unit_ranks(np.vstack([stored, first, seconds])), [2])
     left, fresh = y - a * (a @ y), others - np.outer(others @ a, a)
     # A few rows whose neighbour was dropped would outweigh all the others.
     targets = np.array([left, left * np.sign(a), np.clip(left, *np.quantile(left, [WINSORISED, 1 - WINSORISED]))])

@@ -4,15 +4,16 @@ There are two: any function of one statistic of a window, whose edges are found 
 the window's cells, in time order for any linear filter, or sorted for quantiles and trimmed means.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from datalint.analysis.arrays import Flags, Floats, Ints
+from datalint.analysis.rounding import FLOAT64_ERROR
 from datalint.checks.future_window.histories import Histories
-from datalint.checks.future_window.windows import LAST, LEVELS, STATISTICS, UNITS, Cells, Window
+from datalint.checks.future_window.windows import LAST, LEVELS, STATISTICS, TUNED, UNITS, Cells, Window
 
 SEARCH_ROWS, FIT_ROWS, MOST_CELLS = 120, 1_000, 100_000
 """The rows on which windows are compared, and on which one is fitted or confirmed. Wide windows get fewer."""
@@ -22,8 +23,23 @@ FILTERS = (Window("rows", -12, 12), Window("rows", 0, 12), Window("rows", -40, 4
 """Tried after the peak's own reach, for weights that fade, as exponential ones do."""
 PROMISING, CLOSE = 0.6, 0.15
 """As shares of a guess's error: a statistic's edges are refined below the first, and it is fitted below the second."""
+SAME = 1e-6
+"""As a share of a column's usual move. Values that are nearer differ only by float error."""
+SPARE_ROWS = (3, 30)
+"""Times the rows wanted, those among which whole windows are looked for; and where nulls spoil most wide ones."""
+ROWS_PER_WEIGHT, REFITS = 4, 4
+"""Of a regression. Each refit sheds most of the outliers that are left."""
+STRIDES, MOST_STRIDES = (8, 3, 1), 8
+"""By which an edge moves, and how often by each. That reaches about a hundred rows from where a window starts."""
+RUNNERS_UP = 3
+"""With wrong edges, the right statistic or start may rank so far behind the best."""
 PLAIN, CHANGE, RATIO = "{}", "{}, less this row's", "{}, over this row's"
-ABOVE, BELOW = "how often {v} is high in {w}", "how often {v} is low in {w}"
+
+FORMS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    PLAIN: lambda one, _: one,
+    CHANGE: np.subtract,
+    RATIO: np.divide,
+}
 
 Predict = Callable[[Floats], Floats]
 Feature = tuple[str, str]
@@ -32,8 +48,7 @@ CLEARLY_BETTER = 0.1
 """In mean log error, about a tenth. An interpolation that gains less only follows the sample's scatter."""
 OUTLYING, OUTLYING_FLOORS = 4, 10
 """A row is left out of a refit beyond so many median errors, unless one step of the column's rounding explains it."""
-_BEYOND = {ABOVE: np.greater_equal, BELOW: np.less_equal}
-_FEATURES = [(name, PLAIN) for name in (*STATISTICS, *_BEYOND)] + [(n, f) for f in (CHANGE, RATIO) for n in LEVELS]
+_FEATURES = [(name, PLAIN) for name in (*STATISTICS, *TUNED)] + [(n, f) for f in (CHANGE, RATIO) for n in LEVELS]
 
 
 class Model(NamedTuple):
@@ -86,8 +101,9 @@ class Pair:
         self.is_small = len(rows) < 2 * LEAST_ROWS
         self.pick, self.confirm = (rows, rows) if self.is_small else (rows[::2], rows[1::2])
         self.guess = float(np.abs(np.diff(self.stored[rows])).mean()) if len(rows) > 1 else 0.0
-        self.floor = max(sample.step(column) / 10, 1e-6 * self.guess)
-        self.ranked, self._is_share = cache(self._ranked), bool(np.fmax.reduce(self.stored[rows], initial=0) <= 1)
+        self.floor = max(sample.step(column) / OUTLYING_FLOORS, SAME * self.guess)
+        self.ranked = cache(self._ranked)
+        self._unsuited = {name for name, one in TUNED.items() if not one.suits(self.stored[rows[:SEARCH_ROWS]]).all()}
 
     @property
     def tried_on_confirming_rows(self) -> int:
@@ -102,27 +118,21 @@ class Pair:
 
     def usable(self, window: Window, rows: Ints, most: int) -> Ints:
         """Rows whose window is whole and has no null, where there are enough: any way to compute it agrees on those."""
-        rows = rows[: (3 if window.unit == "time" or not self.nulls[-1] else 30) * most]
+        rows = rows[: SPARE_ROWS[window.unit != "time" and bool(self.nulls[-1])] * most]
         low, high, whole = self.bounds(window, rows)
         full = whole & (self.nulls[high] == self.nulls[low]) & (window.unit not in ("gap", "event"))
         kept = next((t for t in (full, whole) if t.sum() >= LEAST_ROWS), whole | (window.unit == "rows") & (low < high))
         return rows[kept][: min(most, max(MOST_CELLS // (high - low).max(initial=1), 2 * LEAST_ROWS))]
 
-    def thresholds(self, cells: Cells) -> dict[str, float]:
-        """A count or a share of the cells beyond a threshold gives the threshold away by its total."""
-        ordered, stored = np.sort(cells.values[cells.known]), self.stored[cells.rows]
-        beyond = int(np.clip(np.rint(stored @ cells.count if self._is_share else stored.sum()), 1, len(ordered)))
-        return {ABOVE: ordered[-beyond], BELOW: ordered[beyond - 1]} if beyond else {ABOVE: np.nan, BELOW: np.nan}
-
-    def features(self, cells: Cells, wanted: Sequence[Feature], thresholds: Mapping[str, float] = {}) -> Floats:
+    def features(self, cells: Cells, wanted: Sequence[Feature], setting: float | None = None) -> Floats:
+        """Without a `setting`, each of TUNED takes the one that suits these very rows."""
         found = {name: STATISTICS[name](cells) for name in dict(wanted) if name in STATISTICS}
-        for name in dict(wanted).keys() & _BEYOND.keys():
-            thresholds = thresholds or self.thresholds(cells)
-            found[name] = _BEYOND[name](cells.values, thresholds[name]).sum(axis=1) / cells.count**self._is_share
-        lines = np.array([found[name] for name, _ in wanted], float)
-        forms = np.array([[form is CHANGE, form is RATIO] for _, form in wanted])
-        lines = np.where(forms[:, :1], lines - cells.own, np.where(forms[:, 1:], lines / cells.own, lines))
-        return np.where(np.isfinite(lines), lines, np.nan)
+        for name in dict(wanted).keys() & TUNED.keys():
+            learn, statistic, _ = TUNED[name]
+            found[name] = statistic(cells, learn(cells, self.stored[cells.rows]) if setting is None else setting)
+        lines = np.array([FORMS[form](found[name], cells.own) for name, form in wanted], float)
+        lines[np.isinf(lines)] = np.nan
+        return lines
 
     def loss(self, errors: Floats) -> Floats:
         """Logs reward rows that are exact, and forgive a few that are far off."""
@@ -132,20 +142,18 @@ class Pair:
         """How far the column is from a function of each feature: the error of interpolating between neighbours."""
         if len(rows := self.usable(window, self.pick, SEARCH_ROWS)) < (2 if self.is_small else LEAST_ROWS):
             return [(np.inf, _FEATURES[0])]
-        is_one = window.unit == "rows" and window.first == window.last
-        # Either end of a fixed window is a single row, and only a gap has ends to interpolate between.
-        idle = [" at "] * (window.unit == "rows" and None not in window) + ["interpolated"] * (window.unit != "gap")
-        names = wanted or [
-            one for one in _FEATURES if (one[0] == LAST if is_one else not any(w in one[0] for w in idle))
-        ]
+        names = wanted or [one for one in _features(window) if one[0] not in self._unsuited]
         x, y = self.features(self.cells(window, rows), names), self.stored[rows]
         errors = np.abs(x - y)
         if not self.is_small:
-            x, y = np.sort(x, axis=1), y[np.argsort(x, axis=1)]
-            share = np.where(x[:, 2:] == x[:, :-2], 0.0, (x[:, 1:-1] - x[:, :-2]) / (x[:, 2:] - x[:, :-2]))
+            x, y = np.sort(x, axis=1), y.take(np.argsort(x, axis=1))
+            share = (x[:, 1:-1] - x[:, :-2]) / (span := x[:, 2:] - x[:, :-2])
+            share[span == 0] = 0
             errors = np.abs(y[:, :-2] + share * (y[:, 2:] - y[:, :-2]) - y[:, 1:-1])
         losses = np.exp(self.loss(errors)) - self.floor
-        return sorted(zip((losses / self.guess).round(6).tolist(), names, strict=True), key=lambda one: one[0])
+        return sorted(
+            zip(((losses / self.guess / SAME).round() * SAME).tolist(), names, strict=True), key=lambda one: one[0]
+        )
 
     def fitted(self, terms: Callable[[Ints], Floats], rows: Ints) -> tuple[Callable[[Ints], Floats], Floats | None]:
         """A regression on these terms; on one alone, an interpolation where that is clearly better."""
@@ -163,8 +171,10 @@ class Pair:
         if not self.guess or self.ranked(window)[0][0] > CLOSE:
             return
         feature, rows = self.ranked(window)[0][1], self.usable(window, self.pick, FIT_ROWS)
-        thresholds = self.thresholds(self.cells(window, rows)) if feature[0] in _BEYOND else {}
-        predict, _ = self.fitted(lambda at: self.features(self.cells(window, at), [feature], thresholds).T, rows)
+        setting = (
+            TUNED[feature[0]].setting(self.cells(window, rows), self.stored[rows]) if feature[0] in TUNED else None
+        )
+        predict, _ = self.fitted(lambda at: self.features(self.cells(window, at), [feature], setting).T, rows)
         yield Model(window, *feature, predict)
 
     def of_cells(self, window: Window, *, ordered: bool = False) -> Iterator[Model]:
@@ -180,7 +190,7 @@ class Pair:
             return terms_until(at, at + (window.last or 0) + 1)
 
         if window.unit == "rows" and None not in window and 2 < width < SEARCH_ROWS:
-            predict, weights = self.fitted(terms, self.usable(window, self.pick, SEARCH_ROWS + 4 * width))
+            predict, weights = self.fitted(terms, self.usable(window, self.pick, SEARCH_ROWS + ROWS_PER_WEIGHT * width))
             words = "a quantile or trimmed mean of {v} over {w}" if ordered else "a weighted sum of {v} over {w}"
             yield Model(window, words, PLAIN, predict, None if ordered else weights, terms_until)
 
@@ -195,7 +205,7 @@ class Pair:
                 yield from self.of_statistic(best)
                 if (top := self._climbed(best, last)) != best:
                     yield from self.of_statistic(top)
-                for window in dict.fromkeys([top, *starts[:3]] if best == bounded else ()):
+                for window in dict.fromkeys([top, *starts[:RUNNERS_UP]] if best == bounded else ()):
                     yield from self.of_cells(window, ordered=True)
         for window in (Window("rows", -near, near), *FILTERS) if starts else ():
             yield from self.of_cells(window._replace(last=int(min(window.last or 0, last))))
@@ -203,9 +213,9 @@ class Pair:
     def _climbed(self, best: Window, last: float) -> Window:
         size = max(abs(best.first or 0), abs(best.last or 0))
         step = 1 if best.unit == "rows" else next((one for one in UNITS.values() if 2 * one <= size), UNITS["day"])
-        for stride in (stride for stride in (8, 3, 1) if stride == 1 or stride * step <= size):
-            wanted = tuple(feature for _, feature in self.ranked(best)[:4])
-            for _ in range(8):
+        for stride in (stride for stride in STRIDES if stride == 1 or stride * step <= size):
+            wanted = tuple(feature for _, feature in self.ranked(best)[: 1 + RUNNERS_UP])
+            for _ in range(MOST_STRIDES):
                 # Most forward windows begin at the row, and a long stride from there leads to a false summit.
                 pinned = stride > 1 and best.first in (0, 1)
                 moves = (one for one in best.moved(stride * step, pinned=pinned) if (one.last or 0) <= last)
@@ -214,13 +224,22 @@ class Pair:
         return best
 
 
+@lru_cache
+def _features(window: Window) -> list[Feature]:
+    is_one = window.unit == "rows" and window.first == window.last
+    # Either end of a fixed window is a single row, and only a gap has ends to interpolate between.
+    idle = [" at "] * (window.unit == "rows" and None not in window) + ["interpolated"] * (window.unit != "gap")
+    return [one for one in _FEATURES if (one[0] == LAST if is_one else not any(w in one[0] for w in idle))]
+
+
 def _regression(x: Floats, y: Floats, floor: float) -> tuple[Predict, Floats]:
     """Least squares, refitted without the rows that it misses by most."""
     kept = np.ones(len(y), bool)
-    for _ in range(4):
+    for _ in range(REFITS):
         centre, mean = x[kept].mean(axis=0), y[kept].mean()
         gram = (terms := x[kept] - centre).T @ terms
-        weights = np.linalg.solve(gram + np.eye(len(gram)) * (1e-12 * gram.max() + 1e-300), terms.T @ (y[kept] - mean))
+        ridge = FLOAT64_ERROR * gram.max() or 1
+        weights = np.linalg.solve(gram + np.eye(len(gram)) * ridge, terms.T @ (y[kept] - mean))
         errors = np.abs((x - centre) @ weights + mean - y)
         limit = max(OUTLYING * np.sort(errors)[len(y) // 2], OUTLYING_FLOORS * floor)
         if (kept := errors <= limit).all() or not kept.any():

@@ -11,7 +11,7 @@ import numpy as np
 from datalint.analysis.arrays import Flags, Floats, Ints
 from datalint.analysis.rounding import FLOAT32_ERROR, FLOAT64_ERROR
 from datalint.analysis.significance import log_binomial_tail
-from datalint.checks.future_window.fitting import CHANGE, FIT_ROWS, PLAIN, SEARCH_ROWS, Model, Pair, Partner
+from datalint.checks.future_window.fitting import CHANGE, FIT_ROWS, PLAIN, SAME, SEARCH_ROWS, Model, Pair, Partner
 from datalint.checks.future_window.histories import PERIODS, Histories
 from datalint.checks.future_window.windows import LEVELS, STATISTICS, WAIT, Cells
 from datalint.point_in_time.tolerance import PRINTED_ERROR
@@ -30,14 +30,20 @@ SENTINELS = (0, -1)
 """What people put in place of a missing value. Any other constant takes one row to learn."""
 MOST_PLANNED_WAITS = 20
 """With more distinct waits than this, the time until the next row is no schedule."""
+FINE = 0.03
+"""Of a column's usual move. A coarser step hides the errors of a formula that is only roughly right."""
 COARSER = 0.9
 """A column with under this share of another's distinct values has lost detail, so the other is not made from it."""
 NEGLIGIBLE_WEIGHT = 0.01
 """Of a filter's largest weight. Smaller ones are the fit's error, and do not extend it."""
 OUTWEIGHS = 1.002
 """Equal weights, as those of a mean of two rows, must not pass for unequal by the fit's error."""
-SAME = 1e-6
-"""As a share of a column's usual move. Values that are nearer differ only by float error."""
+HALF_STEP, WHOLE_STEP = 0.501, 0.999
+"""How far rounding and truncation move a value, in steps. Float error must not decide at either limit."""
+LARGEST_LEVEL = 1_000
+"""In usual moves. Printing a value with a larger level, such as a timestamp, keeps more digits."""
+EXTRA_LAGS, ROWS_PER_LAG = 8, 8
+"""The past gets so many more lags than the window has rows, as far as the rows can fit them."""
 
 _NONE, _IMPUTED, _NULL = range(3)
 Outcome = Literal["future", "unclear", "honest"]
@@ -77,8 +83,8 @@ def best_match(pair: Pair, models: Iterable[Model], limits: Limits) -> Match | N
 def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
     sample, window = pair.sample, model.window
     # Whole days between two instants may have been counted by the calendar.
-    rounding = sample.step(pair.column) * (0.999 if model.statistic == WAIT and pair.guess > 2 else 0.501)
-    rounding += PRINTED_ERROR * min(np.abs(pair.stored[pair.pick]).mean(), 1_000 * pair.guess)
+    rounding = sample.step(pair.column) * (WHOLE_STEP if model.statistic == WAIT and pair.guess > 2 else HALF_STEP)
+    rounding += PRINTED_ERROR * min(np.abs(pair.stored[pair.pick]).mean(), LARGEST_LEVEL * pair.guess)
     for most in (SEARCH_ROWS, FIT_ROWS):
         rows = pair.usable(window, pair.confirm, most)
         errors = np.abs(model.predict(rows) - pair.stored[rows])
@@ -118,9 +124,12 @@ def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
 
 def _trailing(pair: Pair, model: Model, unknown: Ints, rows: Ints, *, slid: bool) -> Floats:
     """The model's statistic of a window that is cut short where the `unknown` begins, or `slid` back to there."""
-    feature = (model.statistic if model.statistic in STATISTICS else "the median of {v} over {w}", model.form)
+    feature = (model.statistic if model.terms_until is None else "the median of {v} over {w}", model.form)
     low, high, _ = pair.bounds(model.window, rows)
     end = np.minimum(high, unknown[rows])
+    if slid and model.window.last is None:
+        # In one series, a total of the remaining rows is a constant less the running total.
+        low, feature = low - len(unknown), (feature[0], PLAIN)
     low = np.maximum(low - high + end if slid else np.minimum(low, end - 1), pair.sample.start[rows])
     return pair.features(Cells(pair.values, pair.sample.times, rows, low, end), [feature]).T
 
@@ -129,7 +138,7 @@ def _from_the_past(pair: Pair, model: Model, rows: Ints, unknown: Ints) -> list[
     """Predictions that need nothing `unknown`: the window cut short or slid back, lags, own value and clock."""
     sample, window, start = pair.sample, model.window, pair.sample.start
     low, high, _ = pair.bounds(window, rows)
-    lags = np.arange(min((high - low).max() + 8, MOST_LAGS, len(pair.pick) // 8 + 1))
+    lags = np.arange(min((high - low).max() + EXTRA_LAGS, MOST_LAGS, len(pair.pick) // ROWS_PER_LAG + 1))
 
     def lagged(at: Ints) -> Floats:
         return np.asarray(np.nan_to_num(pair.values[np.maximum(unknown[at, None] - 1 - lags, start[at, None])]))
@@ -146,7 +155,7 @@ def _from_the_past(pair: Pair, model: Model, rows: Ints, unknown: Ints) -> list[
     return [pair.fitted(terms, picked)[0](rows) for terms in designs]
 
 
-def _reach(match: Match) -> tuple[int, int]:
+def extent(match: Match) -> tuple[int, int]:
     """How many rows the window usually has, and how many ahead it ends."""
     low, high, _ = match.pair.bounds(match.model.window, match.needy)
     return int(np.median(high - low)), int(np.median(high - 1 - match.needy))
@@ -155,13 +164,13 @@ def _reach(match: Match) -> tuple[int, int]:
 def is_copy(match: Match) -> bool:
     """Whether the column follows one value of the source."""
     window, statistic, form = match.model[:3]
-    is_one = " at " in statistic or (statistic in LEVELS and _reach(match)[0] == 1)
+    is_one = " at " in statistic or (statistic in LEVELS and extent(match)[0] == 1)
     return is_one and form is PLAIN and window.unit in ("rows", "time")
 
 
 def outcome(match: Match) -> Outcome:
     pair, model, sample = match.pair, match.model, match.pair.sample
-    stored, own, ahead, source = pair.stored, pair.values, _reach(match)[1], sample.inputs[pair.source]
+    stored, own, ahead, source = pair.stored, pair.values, extent(match)[1], sample.inputs[pair.source]
     if sample.is_scheduled(pair.column):
         return "honest"
     if model.window.unit in PERIODS:
@@ -223,7 +232,8 @@ def _by_rounding(match: Match, partner: Partner, ahead: int) -> Outcome:
     if 2 * first < min(mine, second):
         return "honest"
     # Beside a present value, a later one may be the lag of what the column was made from.
-    return "future" if partner.is_later and 2 * mine < min(first, second) else "unclear"
+    is_fine = mine < FINE * pair.guess
+    return "future" if partner.is_later and is_fine and 2 * mine < min(first, second) else "unclear"
 
 
 def _missing(sample: Histories, values: Floats, reach: int, other: Floats) -> int:

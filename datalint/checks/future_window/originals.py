@@ -58,7 +58,8 @@ def is_lag(sample: Histories, column: int, original: int, behind: int) -> bool:
 
 def is_trailing(sample: Histories, column: int, original: int, end: int) -> bool:
     """Whether it is a total, mean, extreme or standard deviation of some window that ends at this offset."""
-    rows, sizes = sample.observations(column, None)[:ROWS, None], np.arange(1, WIDEST + 1)
+    rows = sample.observations(column, None)[:ROWS, None]
+    sizes = np.arange(1, min((rows + end - sample.start[rows]).max(initial=0) + 1, WIDEST) + 1)
     stored, at = sample.values[column][rows], rows + end + 1 - sizes
     cells = np.where(at >= sample.start[rows], sample.values[original].take(at, mode="clip"), np.nan)
     totals, centred = cells.cumsum(axis=1), cells - cells[:, :1]

@@ -17,6 +17,8 @@ NEIGHBOURS = 256
 """A column is compared with so many statistics, the nearest on a random projection, however wide the table."""
 LEAST_CORRELATION = 0.8
 """Of ranks, for a statistic to be worth a fit."""
+LEAST_SOURCES = 3
+"""Fitted for each column, as its source's near copies rank alike."""
 LEAST_LEVELS = 13
 """A column with fewer values may be a design, in which every entity gets each treatment once."""
 RUNS, RUN_STEPS, LEAST_EACH_WAY = 4, 24, 6
@@ -48,16 +50,16 @@ def held_candidates(cells: Cells, columns: Collection[int]) -> Iterator[tuple[in
     if not held:
         return
     lines = [line[~lasts] for line in (*(one(cells) for one in LEVELS.values()), cells.count)]
-    sources, offered = np.tile(np.flatnonzero(~lasts), len(lines)), _ranks(np.concatenate(lines))
+    sources, offered = np.tile(np.flatnonzero(~lasts), len(lines)), unit_ranks(np.concatenate(lines))
     axis = np.random.default_rng(0).normal(size=len(cells.rows))
     order = np.argsort(positions := np.abs(offered @ axis))
-    for column, ranks in zip(held, _ranks(low[held]), strict=True):
+    for column, ranks in zip(held, unit_ranks(low[held]), strict=True):
         first = np.searchsorted(positions[order], abs(ranks @ axis)) - NEIGHBOURS // 2
         near = order[max(min(first, len(order) - NEIGHBOURS), 0) :][:NEIGHBOURS]
         strengths = np.abs(offered[near] @ ranks)
         best = dict.fromkeys(sources[near[at]] for at in np.argsort(-strengths) if strengths[at] >= LEAST_CORRELATION)
         # Among few periods, many statistics rank alike.
-        yield from ((column, int(source)) for source in list(best)[: max(MOST_PERIODS // len(axis), 3)])
+        yield from ((column, int(source)) for source in list(best)[: max(MOST_PERIODS // len(axis), LEAST_SOURCES)])
 
 
 def relative_candidates(cells: Cells, columns: Collection[int]) -> list[tuple[int, int]]:
@@ -76,8 +78,8 @@ def relative_candidates(cells: Cells, columns: Collection[int]) -> list[tuple[in
     return sorted((column, source) for column, source in pairs if column in columns and column != source)
 
 
-def _ranks(lines: Floats) -> Floats:
-    """Centred and of unit length, with ties sharing a rank."""
+def unit_ranks(lines: Floats) -> Floats:
+    """Centred and of unit length, with ties sharing a rank, and a null in the middle."""
     ranks = np.zeros(lines.shape, dtype=np.int16)
     for other in lines.T[:, :, None]:
         ranks += (lines > other).view(np.int8) - (lines < other).view(np.int8)
@@ -92,12 +94,14 @@ def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Li
     gaps, near = np.abs(whole - targets), NEARLY_SAME * np.sort(np.nan_to_num(cells.spread))[:, [size // 2]]
     is_close = ((gaps < near).mean(axis=2) >= limits.fine_share).any(axis=0)
     close = [column for column in columns if is_close[column] and sample.inputs[column].kind == "number"]
+    if not close:
+        return
     values, count, steps = cells.values[close], cells.count[close], np.array([*map(sample.step, close)])
     slack = steps + FLOAT32_ERROR * np.fmax.reduce(np.abs(whole[2:, close]), axis=(0, 2))
     within = np.array([slack, slack * np.sqrt(np.median(count, axis=1)), slack, slack])
     # The room is how far the statistic would be off by chance: that of a period's first half, or the runner-up.
     half = np.nansum(values * (np.arange(values.shape[2]) < count[..., None] // 2), axis=2)
-    rooms = [np.abs(part - _medians(part)[:, None]) for part in (half / (count / 2), half)]
+    rooms = [np.abs(part - np.nanmedian(part, axis=1, keepdims=True)) for part in (half / (count / 2), half)]
     met = gaps[:, close] <= within[..., None]
     for index, sign in _EXTREMES.items():
         # Unlike a floor or a cap, such an extreme is met once, and at neither end.
@@ -123,12 +127,6 @@ def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Li
         is_sure = evidence.sum() - evidence[:2].max() <= limits.log_p and len(np.unique(values[place])) >= LEAST_LEVELS
         if is_sure and not sample.is_scheduled(column, or_shared=True):
             yield column, SCALED_TO[evidence.argmin()]
-
-
-def _medians(lines: Floats) -> Floats:
-    """Of each line, without its nulls."""
-    count = np.maximum((~np.isnan(lines)).sum(axis=1, keepdims=True), 1)
-    return np.asarray(np.take_along_axis(np.sort(lines), np.hstack([count - 1, count]) // 2, axis=1).mean(axis=1))
 
 
 def _recurring(ordered: Floats) -> float:

@@ -22,8 +22,8 @@ PLAIN_CORRELATION = 0.5
 """What the mean of the next four rows has."""
 SCREEN_CHANCE = 0.1
 """The share of unrelated columns that may get a fit, which costs only time."""
-FAR = 512
-"""The most rows in a block of the Fourier transform. Offsets reach three quarters of a block ahead."""
+NEAR, FAR = 16, 512
+"""The fewest and most rows in a block of the Fourier transform. Offsets reach three quarters of a block ahead."""
 MOST_PRODUCTS, LEAST_POOLS = 2**14, 64
 """Of a column and a series. Past so many, from 90 columns on, the series are added up in pools (group testing), so that
 the cost grows only as the width does."""
@@ -55,7 +55,7 @@ class Screen:
         """What is `left_out` is no source."""
         values, behind = sample.values[:, :MOST_ROWS], (sample.rows - sample.start)[:MOST_ROWS]
         self.width, longest = len(values), int(behind.max())
-        self.block = int(np.clip(2 ** (3 * longest // 2).bit_length(), 16, FAR))
+        self.block = int(np.clip(2 ** (3 * longest // 2).bit_length(), NEAR, FAR))
         self.offsets = np.arange(self.block) - self.block // 4
         self.possible, is_time = (
             np.abs(self.offsets) <= longest,

@@ -10,7 +10,7 @@ import numpy as np
 from datalint.checks.future_window.combinations import BEYOND_CHANCE, meets, with_partners
 from datalint.checks.future_window.fitting import FIT_ROWS, Model, Pair
 from datalint.checks.future_window.histories import PERIODS, Histories
-from datalint.checks.future_window.judgement import Limits, Match, Outcome, best_match, is_copy, outcome
+from datalint.checks.future_window.judgement import Limits, Match, Outcome, best_match, extent, is_copy, outcome
 from datalint.checks.future_window.originals import copies, is_lag, is_trailing
 from datalint.checks.future_window.periods import held_candidates, relative_candidates, scaled, whole_periods
 from datalint.checks.future_window.screen import FAR, Peak, Screen
@@ -20,8 +20,18 @@ MOST_SOURCES, MOST_WITNESSES = 2, 6
 """For each column: the sources whose later rows are searched, and then those whose past may explain it instead."""
 MOST_ORIGINALS = 12
 """The sources of which a column is tried as a trailing window."""
+MOST_PEAKS = 8
+"""Kept for each column, since the best few may turn out to be lags."""
+FORWARD: tuple[tuple[int | None, int | None], ...] = ((1, 8), (1, 24), (0, None), (1, None))
+"""Where climbs begin besides the peaks, which a wide window blurs. Each leads to any width near its own."""
+TRAILING, SPANS = 7, (1, 3, 12)
+"""The same in rows for a window that ends in the past, and in usual waits for one in time."""
+ROWS_PER_UNIT = 8
+"""A span is whole days, hours and so on: the longest unit that usually holds no more rows than this."""
 RIVAL = 0.4
 """A source is passed over whose correlation is under this share of the best."""
+TELLING_WEIGHT = 0.1
+"""Of a filter's largest. Fitted to a coarse column, it has smaller weights on rows that it does not need."""
 OWN_LABEL = 0.25
 """The correlation with the row's own label from which a column is tried as a statistic of young labels."""
 
@@ -130,7 +140,7 @@ class Search:
 
     def _ahead(self, column: int) -> list[Peak]:
         peaks = self.screen.peaks(column, 1, FAR)
-        peaks = [one for one in peaks[: 4 * MOST_SOURCES] if one.correlation > RIVAL * peaks[0].correlation]
+        peaks = [one for one in peaks[:MOST_PEAKS] if one.correlation > RIVAL * peaks[0].correlation]
         return [one for one in peaks if not any(map(self.sample.is_scheduled, (column, one.source)))]
 
     def _try(self, pair: Pair, models: Iterator[Model]) -> None:
@@ -171,15 +181,15 @@ class Search:
     def _models(self, pair: Pair, peak: Peak, ends: list[int], last: float = np.inf) -> Iterator[Model]:
         """A row correlates as it enters a window, at one of the `ends`, and again once it has left."""
         yield from chain(*(pair.of_statistic(Window("rows", end, end)) for end in ends))
-        edges: list[tuple[int | None, int | None]] = [(1, 8), (1, 24), (0, None), (1, None)] if last > 0 else []
+        edges = [*FORWARD] if last > 0 else []
         for end in ends:
-            firsts = [0, 1, -end] if end > 0 else [None, end - 6]
+            firsts = [0, 1, -end] if end > 0 else [None, end + 1 - TRAILING]
             edges += [(a, end) for a in (*firsts, peak.behind[0] + 1, min(ends) + 1) if a is None or a < end]
         starts = [Window("rows", *one) for one in dict.fromkeys(edges)] + [Window("gap"), Window("event")] * (last > 0)
         if np.ptp(waits := self.sample.waits):
             usual = float(np.median(waits))
-            unit = next((unit for unit in UNITS.values() if unit <= 8 * usual), 1)
-            for span in sorted({max(round(usual * rows / unit), 1) * unit for rows in (1, 3, 12)}):
+            unit = next((unit for unit in UNITS.values() if unit <= ROWS_PER_UNIT * usual), 1)
+            for span in sorted({max(round(usual * rows / unit), 1) * unit for rows in SPANS}):
                 edges = [(0, span), (1, span), (-span, span)] if last > 0 else [(-span, -1), (-span, 0), (None, -span)]
                 starts += [Window("time", *one) for one in edges if (one[1] or 0) <= last]
         yield from pair.models(starts, max(map(abs, ends), default=0) + 1, last)
@@ -199,9 +209,11 @@ class Search:
 
     def _lags_a_formula(self, match: Match, leaders: Collection[int], accused: set[int]) -> bool:
         """Whether the source's later row is made from two columns of this one. A coarse term can be read off it."""
-        source, (unit, _, ahead) = match.pair.source, match.model.window
-        if unit != "rows" or not ahead or not is_copy(match) or match.pair.partner or source in self.labels:
+        source, ahead = match.pair.source, extent(match)[1]
+        if not match.model.window.last or match.pair.partner or source in self.labels:
             return False
+        if (weights := match.model.weights) is not None:
+            ahead -= int((np.abs(weights) > TELLING_WEIGHT * np.abs(weights).max())[::-1].argmax())
         pairs = (Pair(self.sample, source, leader) for leader in leaders if leader not in accused)
         formulas = (one for pair in pairs for one in with_partners(pair, -ahead, accused))
         return any(meets(one, -ahead) >= self.limits.fine_share for one in formulas)

@@ -1,7 +1,7 @@
 """Windows over an entity's rows, their statistics, and the words for both."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from datalint.analysis.arrays import Floats, Ints
 from datalint.spec.durations import DAY, HOUR, MINUTE, SECOND
 
 UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
+QUANTILES = np.arange(1, 20) / 20
+"""Near enough to any level to find its window. A regression on the sorted cells then gives the rest."""
 _UNMEASURED = {
     "history": "the entity's whole history",
     "gap": "the rows up to its next known value",
@@ -59,8 +61,15 @@ class Cells:
         self.values = np.where(at < high[:, None], series.take(at, axis=-1, mode="clip"), np.nan)
         self.known = ~np.isnan(self.values)
         self.count, self.total = self.known.sum(axis=-1), np.where(self.known, self.values, 0).sum(axis=-1)
-        self.early, self.late = self.known.argmax(axis=-1), at.shape[1] - 1 - self.known[..., ::-1].argmax(axis=-1)
         self._firsts = np.arange(self.count.size).reshape(self.count.shape) * at.shape[1]
+
+    @cached_property
+    def early(self) -> Any:
+        return self.known.argmax(axis=-1)
+
+    @cached_property
+    def late(self) -> Any:
+        return self.known.shape[-1] - 1 - self.known[..., ::-1].argmax(axis=-1)
 
     @cached_property
     def ordered(self) -> Floats:
@@ -81,10 +90,11 @@ class Cells:
     def most(self) -> Floats:
         return self.at(self.count - 1, ordered=True)
 
-    def quantile(self, share: float) -> Any:
-        """Between two values, their mean."""
-        below, above = (pick(share * (self.count - 1)).astype(int) for pick in (np.floor, np.ceil))
-        return (self.at(below, ordered=True) + self.at(above, ordered=True)) / 2
+    def quantile(self, share: float | Floats) -> Any:
+        """Interpolated linearly."""
+        part = (place := share * (self.count - 1)) - (below := place.astype(int))
+        low, high = self.at(below, ordered=True), self.at(below + (part > 0), ordered=True)
+        return low + part * (high - low)
 
     def interpolated(self, clock: Ints) -> Any:
         start, end = (clock.take(self.low + edge, mode="clip") for edge in (self.early, self.late))
@@ -93,8 +103,10 @@ class Cells:
 
 
 def deviation(values: Floats) -> Any:
-    count = (known := ~np.isnan(values)).sum(axis=-1)
-    centred = np.where(known, values - (np.where(known, values, 0).sum(axis=-1) / count)[..., None], 0)
+    count = values.shape[-1] - (null := np.isnan(values)).sum(axis=-1)
+    centred = np.where(null, 0, values)
+    centred -= (np.einsum("...i->...", centred) / count)[..., None]
+    centred[null] = 0
     return np.sqrt(np.einsum("...i,...i", centred, centred) / np.maximum(count - 1, 0))
 
 
@@ -112,7 +124,6 @@ LEVELS: dict[str, Callable[[Cells], Any]] = {
 }
 """By their words, with `{v}` for the source and `{w}` for the window. These may be set against the row's own value."""
 STATISTICS: dict[str, Callable[[Cells], Any]] = LEVELS | {
-    **{f"a quantile ({q}) of {{v}} over {{w}}": partial(Cells.quantile, share=q) for q in (0.1, 0.25, 0.75, 0.9)},
     "the number of {w}": lambda c: c.high - c.low,
     WAIT: lambda c: c.times[c.high - 1] - c.times[c.rows],
     "the volatility of {v} over {w}": lambda c: deviation(np.diff(c.values)),
@@ -122,4 +133,44 @@ STATISTICS: dict[str, Callable[[Cells], Any]] = LEVELS | {
     "{v} scaled to its range over {w}": lambda c: (c.own - c.least) / (c.most - c.least),
     "{v} interpolated over {w}": lambda c: c.interpolated(np.arange(len(c.times))),
     "{v} interpolated in time over {w}": lambda c: c.interpolated(c.times),
+}
+
+
+class Tuned(NamedTuple):
+    """A statistic with a setting, which is read off the stored values of the same windows."""
+
+    setting: Callable[[Cells, Floats], float]
+    statistic: Callable[[Cells, float], Any]
+    suits: Callable[[Floats], Any] = np.isfinite
+    """Whether it can give each stored value."""
+
+
+def _level(cells: Cells, stored: Floats) -> float:
+    """The quantile that comes nearest to rising or falling all along the stored values."""
+    lines = cells.quantile(QUANTILES[:, None])[:, np.argsort(stored)]
+    lines = lines[:, ~np.isnan(lines[0])]
+    travel = np.abs(steps := np.diff(lines)).sum(axis=1)
+    return float(QUANTILES[np.nan_to_num(np.abs(steps.sum(axis=1)) / travel).argmax()])
+
+
+def _beyond(sign: int, *, share: bool) -> Tuned:
+    """A count or a share of the cells beyond a threshold gives the threshold away by its total."""
+
+    def threshold(cells: Cells, stored: Floats) -> float:
+        ordered, beyond = np.sort(sign * cells.values[cells.known]), round((stored * cells.count**share).sum())
+        return float(ordered[-min(max(beyond, 1), len(ordered))]) if len(ordered) else np.nan
+
+    return Tuned(
+        threshold,
+        lambda cells, least: (sign * cells.values >= least).sum(axis=1) / cells.count**share,
+        lambda stored: (stored >= 0) & (stored <= 1 if share else stored % 1 == 0),
+    )
+
+
+TUNED = {
+    "a quantile of {v} over {w}": Tuned(_level, Cells.quantile),
+    "how often {v} is high in {w}": _beyond(1, share=False),
+    "how often {v} is low in {w}": _beyond(-1, share=False),
+    "the share of {w} with a high {v}": _beyond(1, share=True),
+    "the share of {w} with a low {v}": _beyond(-1, share=True),
 }

@@ -36,7 +36,7 @@ PARTNERS = 2
 """For each row, those with the most shingles in common are compared."""
 MOST_CANDIDATES = 200_000
 """To bound the memory."""
-FIRST_BATCH, BATCH_TOKENS = 500, 4_000_000
+FIRST_BATCH, GROWTH, BATCH_TOKENS = 500, 8, 4_000_000
 """Candidates are compared in growing batches, the likeliest first, until a batch has no overlap."""
 LEAST_SAME_LABEL = 0.9
 """Equal texts are copies where this share of them have one label. Otherwise they describe something, as a name does."""
@@ -129,7 +129,7 @@ def _overlaps(context: Context, source: Source, needed: float) -> Iterator[pl.Da
         if label:
             same_label = pl.when(pl.Series(both.filled(label))).then(pl.Series(both.same(label)))
         yield pl.DataFrame(pairs).with_columns(same_label=same_label).filter(overlap & ~exempt)
-        candidates, size = candidates[size:], max(min(8 * size, BATCH_TOKENS // (2 * source.length)), 1)
+        candidates, size = candidates[size:], max(min(GROWTH * size, BATCH_TOKENS // (2 * source.length)), 1)
 
 
 def _compared(source: Source, rows: pl.DataFrame, at: Ints, needed: float, least: float) -> tuple[Flags, Ints]:

@@ -41,6 +41,8 @@ MOST_SHAPED = 64
 """Numbered columns whose shapes are compared, to bound the time on a wide table."""
 LEAST_SHIFTED, SHIFTED_MARGIN = 5, 3
 """Numbered columns are windows if so many sampled rows begin inside another, and so many times more than backwards."""
+LEAST_ENTROPY = 0.1
+"""In nats. A token that hardly varies would ask for shingles without end."""
 FILTER_BITS = 20
 """A sample's first runs then fill a few hundredths of the filter."""
 
@@ -145,7 +147,7 @@ def _is_text(tokens: Tokens) -> bool:
 def _entropy(tokens: Codes) -> float:
     """The collision entropy of one token, in nats."""
     counts = np.unique(tokens, return_counts=True)[1].astype(np.float64)
-    return max(-math.log((counts @ counts + 1) / (len(tokens) ** 2 + 1)), 0.1)
+    return max(-math.log((counts @ counts + 1) / (len(tokens) ** 2 + 1)), LEAST_ENTROPY)
 
 
 def _in_cells(data: Dataset, sample: pl.DataFrame, names: Sequence[str]) -> Iterator[tuple[list[str], Tokens]]:

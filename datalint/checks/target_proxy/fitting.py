@@ -20,6 +20,8 @@ MOST_TERMS = 12
 """A longer sum is a model, not a formula that someone wrote."""
 EXCEPTIONS = 0.02
 """The share of rows that a fit may leave out: real records have slips."""
+CONCENTRATIONS = 3
+"""The refits without them. So few exceptions are all shed by the second."""
 ROWS_PER_TERM = 10
 """With fewer, a regression fits anything."""
 LARGEST = 1e150
@@ -158,7 +160,7 @@ class Fit(NamedTuple):
 
 
 def fit(columns: Sequence[Floats], target: Floats) -> Fit:
-    """Least trimmed squares, by three concentration steps."""
+    """Least trimmed squares, by concentration steps."""
     known = np.flatnonzero(np.isfinite(target) & np.isfinite(columns).all(axis=0))[:FIT_ROWS]
     x, y = np.stack([column[known] for column in columns], axis=1), target[known]
     if len(y) < ROWS_PER_TERM * len(columns) or not (np.ptp(y) and np.ptp(x, axis=0).all()):
@@ -166,7 +168,7 @@ def fit(columns: Sequence[Floats], target: Floats) -> Fit:
     centre, scale = x.mean(axis=0), x.std(axis=0)
     design, keep = np.column_stack([(x - centre) / scale, np.ones(len(y))]), len(y) - int(EXCEPTIONS * len(y))
     kept = np.arange(len(y))
-    for _ in range(3):
+    for _ in range(CONCENTRATIONS):
         solution = np.linalg.lstsq(design[kept], y[kept], rcond=None)[0]
         errors = np.abs(y - design @ solution)
         kept = np.argpartition(errors, keep - 1)[:keep]

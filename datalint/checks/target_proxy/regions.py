@@ -28,6 +28,8 @@ EXCEPTION_COST, LEAST_EXCEPTION_COST = 10, 3
 """In a range, an exception cancels the hits that chance would put beside so many exceptions, and at least so many."""
 LEAST_EDGE = 0.7
 """Across an abrupt edge the other classes regain this much of their usual share at once."""
+RAREST_OUTSIDE = 0.01
+"""An edge is as wide as it takes to meet some rows of other classes. Where they are rarer, it grows no wider."""
 MOST_IMPURITY = 0.04
 """The exceptions that a range may hold. A pure tail that fades has more."""
 RANGE_WIDTHS, RANGE_WIDTHS_PER_SHARE = 10, 30
@@ -234,7 +236,7 @@ def _ranges(table: Table) -> Iterator[Counted]:
             continue
         low, high = column.counts[:start].sum(), column.counts[:stop].sum()
         outside = 1 - (own.sum() - own[start:stop].sum()) / max(len(column.order) - high + low, 1)
-        width = round(EDGE_ROWS / 2 / max(outside, 0.01))
+        width = round(EDGE_ROWS / 2 / max(outside, RAREST_OUTSIDE))
         edges = [
             beside.mean() - 2 * within.mean()
             for beside, within in (
