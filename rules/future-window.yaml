@@ -24,7 +24,7 @@ thresholds:
   chance:
     value: 0.001
     why: >-
-      The probability of a false alarm on a table. It is divided among all formulas and pairs of columns (Bonferroni).
+      The probability of a false alarm, divided among all formulas and pairs of columns (Bonferroni).
 meaning: |
   A window is available at its `to`, plus the time that its events take: the source's delay, the availability of the
   `of` column, or the label's maturation. It is an error if that is after the prediction point, or if a source is
@@ -52,15 +52,14 @@ meaning: |
   table, with any role. A formula is fitted on half of a sample and confirmed on the other half.
 
   The formula may be any function of one later value or of a window's statistic, a ratio, product or weighted sum of
-  two columns' later values, a linear filter, a quantile or a trimmed mean. The window may have any width in rows or in time, or be a calendar period or the whole history. Labels
-  that had not matured count as later rows. A column is also reported if its minimum, maximum, mean or total is the same
-  for every entity or period, since it was scaled over all of it, unless its other values recur too. `rows` counts the rows that can be affected.
+  two columns' later values, a linear filter, a quantile or a trimmed mean. The window may have any width in rows or time, or be a calendar period or the whole history. Labels
+  that had not matured count as later rows. A column counts as scaled if its minimum, maximum, mean or total is the same
+  for every entity or period, unless its other values recur too. `rows` counts the rows that can be affected.
 
   Without entities, the table is one series, or a key that parts the rows of each moment makes several. The search also
   runs with one row for each moment, so dropped and repeated rows hide nothing. Verified and `known_in_advance` columns, counters and calendars are not blamed, nor is a column
-  that a third one's past explains. Of a column and its exact shift, either could be the original. Missing values at
-  a history's ends or beside its holes then decide, or else which has lost detail. If neither tells, the pair is
-  listed as skipped.
+  that a third one's past explains. Between a column and its exact shift, missing values at a history's ends or holes
+  tell the original, or else lost detail does. Otherwise the pair is skipped.
 why: |
   The warehouse has every event by the time the training set is built. Production has only those that have arrived, so
   the same query gives other values there. That is look-ahead bias, and its absence is point-in-time correctness.

@@ -10,8 +10,8 @@ thresholds:
   significance:
     value: 0.001
     why: >-
-      The probability of a false alarm on a table. With a timestamp, earlier rows choose the class and the latest confirm it.
-      Without, it is divided among all sets of classes and stopping times (Bonferroni).
+      The probability of a false alarm. Earlier rows choose the class and the latest confirm it; without a timestamp, all
+      classes and stopping times share it (Bonferroni).
 meaning: |
   `datalint replay` removed the events that became available after a cut-off, and rows that were mature by then came or
   went. Only prediction points that both builds have are compared, so a pipeline may drop those too recent to label.

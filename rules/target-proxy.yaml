@@ -36,8 +36,7 @@ thresholds:
       tail.
   least_cut_off_purity:
     value: 0.98
-    why: >-
-      The share of that region's rows that must avoid it. With more exceptions the edge is only a slope.
+    why: The share of that region's rows that must avoid it. More exceptions make a slope.
   least_containing:
     value: 0.15
     why: The share of a text's or list's cells that must hold their own row's label. Honest text names its topic at times.
@@ -47,16 +46,14 @@ thresholds:
   significance:
     value: 0.0001
     why: >-
-      The probability of a false alarm on a table, for each shape. Comparisons, lookups and contents are picked on one part
-      of the sample and tested on the rest. The others are tested on all of it, and this is divided among every region,
-      range, set of terms or column that could have been picked (Bonferroni), with one row spent on each fitted weight.
+      Each shape's probability of a false alarm. Comparisons, lookups and contents are confirmed on rows that did not pick
+      them. The others use all rows, and divide it among every possible region, formula or column (Bonferroni).
   strong_correlation:
     value: 0.9
     why: Above this, a feature that fits no shape is listed as `info`. Honest features reach 0.99.
   least_rows:
     value: 30
-    why: >-
-      Fewer labelled rows cannot show a shape.
+    why: Fewer labelled rows cannot show a shape.
 meaning: |
   Strength does not tell target leakage from a good feature; shape does:
 
@@ -73,9 +70,8 @@ meaning: |
 
   `rows` counts the rows that show it. A correlation above 0.9 alone is `info`. So is an easy task, which is said once:
   five or more measurements each set a class apart, both terms of an inexact comparison nearly do, or features that show no
-  shape predict a pure level or range as well. A lone exact threshold, a code, and a null without exception are never excused. A feature that fits the previous
-  label as well as the row's own is a lag, and is fine. So is one that the spec makes from the label, which other rules
-  judge. Repeated rows count once, and so does an entity that the label belongs to. A column that is `known_in_advance`,
+  shape predict a pure level or range as well. A lone exact threshold, a code, and a null without exception are never excused. A lag, which fits the previous
+  label as well as its own, is fine. Other rules judge what the spec makes from the label. Repeated rows count once, and so does an entity that the label belongs to. A column that is `known_in_advance`,
   such as a day of closure, can draw only the error.
 why: |
   Such shapes come from a process that already knew the outcome: a field filled in when the case was closed, or a total
