@@ -65,12 +65,21 @@ class Disclosure:
         self.keys = [key for key in dict.fromkeys(keys) if key in table]
         self._fields = [table.fields[key] for key in self.keys]
 
-    def may_show(self, name: str, value: Any, holders: nw.Expr) -> bool:
-        """Whether a cell of `name`, or a part of one, may show. `holders` tests for the rows that have it."""
+    def may_show(self, name: str, value: Any, holders: nw.Expr, sample: pl.DataFrame | None = None) -> bool:
+        """Whether a cell of `name`, or a part of one, may show. `holders` tests for the rows that have it.
+
+        A `sample` of the table may save a pass over it.
+        """
         if self.show_values or isinstance(value, bool):
             return True
-        rows = self.table.frame.filter(holders).with_columns(nw.lit(0).alias(_GROUP))
-        return bool(self._no_keys({name: [value]})[name] and self._shared(rows, self.adapter.collect))
+        if not self._no_keys({name: [value]})[name]:
+            return False
+
+        def is_shared(rows: Frame, collect: Callable[[Frame], pl.DataFrame]) -> bool:
+            return bool(self._shared(rows.filter(holders).with_columns(nw.lit(0).alias(_GROUP)), collect))
+
+        in_sample = sample is not None and is_shared(nw.from_native(sample.lazy()), _collected)
+        return in_sample or is_shared(self.table.frame, self.adapter.collect)
 
     def shown_levels(
         self, levels: Mapping[str, Collection[Any]], rows: pl.DataFrame | None = None
@@ -123,7 +132,7 @@ class Disclosure:
 
     def _shared_in_memory(self, rows: pl.DataFrame, groups: pl.Series) -> set[Any]:
         frame = pl.DataFrame([groups.alias(_GROUP), *(rows[field] for field in self._fields)])
-        return self._shared(nw.from_native(frame.lazy()), lambda query: query.to_native().collect())
+        return self._shared(nw.from_native(frame.lazy()), _collected)
 
     def _shared(self, rows: Frame, collect: Callable[[Frame], pl.DataFrame]) -> set[Any]:
         """The values of _GROUP that many entities share. All rows with a null key may be one entity's."""
@@ -218,6 +227,11 @@ class Disclosure:
 @shared
 def disclosure(data: Dataset) -> Disclosure:
     return Disclosure(data.adapter, data.table, data.key_columns, show_values=data.show_values)
+
+
+def _collected(query: Frame) -> pl.DataFrame:
+    rows: pl.DataFrame = query.to_native().collect()
+    return rows
 
 
 def _spelling(value: Any) -> str:

@@ -207,9 +207,13 @@ def _underived(sample: pl.DataFrame) -> list[str]:
     levels = {column.name: column.n_unique() for column in rows}
     finest = sorted((field for field in levels if levels[field] > 1), key=lambda field: -levels[field])
     kept, columns = sample.columns, {field: rows[field] for field in finest[:FITTED_COLUMNS]}
+    numbers = {field: _as_numbers(column) for field, column in columns.items()}
     for field, column in list(columns.items()):
-        rest, inputs = [other for other in kept if other != field], [c for c in columns.values() if c is not column]
-        is_made = _is_joined(column, inputs) if column.dtype == pl.String else _is_formula(column, inputs)
+        rest, inputs = [other for other in kept if other != field], [other for other in columns if other != field]
+        if column.dtype == pl.String:
+            is_made = _is_joined(column, [columns[other] for other in inputs])
+        else:
+            is_made = _is_formula(numbers[field], [values for other in inputs for values in numbers[other]])
         if is_made and sample.select(rest).hash_rows().n_unique() == sample.select(kept).hash_rows().n_unique():
             kept = rest
             del columns[field]
@@ -233,9 +237,8 @@ def _as_numbers(column: pl.Series) -> list[Floats]:
     return [(codes == level) * 1.0 for level in levels[1:]] if len(levels) <= CROSSED_COLUMNS else []
 
 
-def _is_formula(column: pl.Series, others: Sequence[pl.Series]) -> bool:
+def _is_formula(own: Sequence[Floats], given: Sequence[Floats]) -> bool:
     """Whether it, its log or its square is a weighted sum of the inputs, their logs, roots, products and ratios."""
-    own, given = _as_numbers(column), [values for other in others for values in _as_numbers(other)]
     if len(own) != 1 or not given or not (complete := np.isfinite([*own, *given]).all(axis=0)).any():
         return False
     target, *inputs = np.array([*own, *given])[:, complete]

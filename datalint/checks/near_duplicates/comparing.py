@@ -78,7 +78,7 @@ def _comparison(data: Dataset, sample: pl.DataFrame, most_rows: int) -> Comparis
     names = [name for name in comparable_features(data) if not data.table.dtype(name).is_nested()]
     trained = np.flatnonzero(sample[TRAIN].to_numpy() | (not sample[TRAIN].any()))
     train = pl.Series(trained[spaced(len(trained), most_rows)], dtype=pl.UInt32)
-    levels = dict(zip(names, map(distinct_count, sample[data.fields([*names, data.label])][train]), strict=False))
+    levels = {name: distinct_count(sample[data.table.fields[name]].gather(train)) for name in names}
     varied = sorted((name for name in names if levels[name] > 1), key=lambda name: -levels[name])[:MOST_COLUMNS]
     read = [*varied, data.label]
     values = zip(read, cells(data, sample[data.fields(read)][train], read), strict=True)

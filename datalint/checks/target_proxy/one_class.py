@@ -11,6 +11,7 @@ from datalint import prose
 from datalint.analysis.arrays import Flags, Ints, holds
 from datalint.analysis.columns import Column
 from datalint.analysis.labelled import Classes, class_counts, labelled, of_them
+from datalint.analysis.sampling import sampled
 from datalint.analysis.significance import log_binomial_tail, odds_ratio
 from datalint.checks.target_proxy import regions
 from datalint.checks.target_proxy.agreements import agreements
@@ -195,7 +196,7 @@ def _cut_offs(column: Column, label: Column, least_share: float) -> Iterator[tup
 
 
 def _words(search: Search, name: str, region: Region) -> str:
-    quote = region.quote
-    if quote is None or disclosure(search.context.data).may_show(name, quote.value, quote.holders):
+    quote, data = region.quote, search.context.data
+    if quote is None or disclosure(data).may_show(name, quote.value, quote.holders, sampled(data).rows):
         return f"`{name}` {region.words}"
     return f"`{name}` {quote.without}"
