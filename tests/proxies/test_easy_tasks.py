@@ -33,8 +33,8 @@ def test_the_petals_of_iris_are_one_note(project):
     assert found(project, table) == [("info", ["x2", "x3"])]
 
 
-@pytest.mark.parametrize(("apart", "slips"), [(0.1, 0), (3, 0.003)])
-def test_a_comparison_is_no_easy_task_where_it_is_exact_or_needs_both_columns(project, apart, slips):
+@pytest.mark.parametrize(("apart", "slips"), [(0.1, 0), (0.1, 0.003), (3, 0.003)])
+def test_a_comparison_is_no_easy_task_where_it_far_outdoes_either_column(project, apart, slips):
     rng = np.random.default_rng(0)
     first, second = rng.normal(size=2_000) + apart * rng.normal(size=(2, 2_000))
     table = pl.DataFrame({"a": first, "b": second, "y": (first + second > 0) ^ (rng.random(2_000) < slips)})
@@ -60,7 +60,7 @@ def test_nor_do_two_amounts_whose_sum_nearly_gives_the_class(project):
     rng = np.random.default_rng(0)
     y = rng.random(3_000) < 0.3
     first, second = y * (rng.random((2, 3_000)) < 0.92) * rng.gamma(2, 40, (2, 3_000))
-    assert found(project, pl.DataFrame({"a": first, "b": second, "y": y})) == [("warning", ["a"]), ("warning", ["b"])]
+    assert found(project, pl.DataFrame({"a": first, "b": second, "y": y})) == [("warning", ["a", "b"])]
 
 
 def test_a_pair_that_orders_a_few_rows_is_not_believed(project):

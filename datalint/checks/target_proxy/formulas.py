@@ -43,9 +43,9 @@ COMPARISONS = MOST_CLASSES_TRIED * 2 * fitting.MOST_PAIRS * len(COMBINATIONS)
 """The most that reach the confirming rows, from raw values and from logarithms, however wide the table."""
 LEAST_PAIR_ROWS = 20
 """The rows on which both columns must be known for a comparison to be ranked."""
-NEARLY_SETTLED = 0.2
+NEARLY_SETTLED, MODEST_GAIN = 0.2, 3
 """The roughness of a class that one measurement gets right on some 19 rows of 20. Where each of two does, a formula
-that is a little better, and still no threshold, is what any model would find."""
+that is under so many times as smooth as the better one is what any model would find."""
 MOST_CHANGES = 0.1
 """Where the class changes on more than this share of a sorted subsample, the whole sample is not sorted."""
 
@@ -165,7 +165,7 @@ def _comparison(search: Search, terms: Sequence[str], rows: Ints) -> Sign | None
         rest = sample.only(np.setdiff1d(np.arange(len(sample.rows)), rows), terms)
         values = Column(on_sample(rest.rows, expr))
         if found := as_function(search._replace(sample=rest), values, expr, words, of_label=False, tried=COMPARISONS):
-            alone = max(roughness(sample.label, one).ratio for one in (first, second))
+            better, worse = sorted(roughness(sample.label, one).ratio for one in (first, second))
             together = found.sign(search, terms, f"{prose.named(terms)} give the label away together")
-            return together._replace(is_easy=alone <= NEARLY_SETTLED and not found.is_exact)
+            return together._replace(is_easy=worse <= NEARLY_SETTLED and better < MODEST_GAIN * found.roughness)
     return None

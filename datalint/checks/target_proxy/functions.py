@@ -98,11 +98,11 @@ class Function(NamedTuple):
     evidence: str
     rows: int
     is_of_measurement: bool
-    is_exact: bool
+    roughness: float
 
     def sign(self, search: Search, names: Sequence[str], claim: str) -> Sign:
         """By nature, classes overlap a little on a measurement. A threshold leaves no overlap."""
-        classes, is_blurred = search.sample.groups, self.is_of_measurement and not self.is_exact
+        classes, is_blurred = search.sample.groups, self.is_of_measurement and self.roughness > 0
         regions = {index: classes.of_row == index for index in range(len(classes.tests)) if is_blurred}
         finding = search.finding(names, f"{claim}: {self.evidence}", self.rows)
         return Sign(finding, regions, is_range=self.is_of_measurement)
@@ -144,7 +144,7 @@ def as_function(
         how = f"moves {prose.percent(found.sorted, found.shuffled)} as far from row to row as"
     evidence = f"with its {found.rows:,} rows sorted by {sorting}, {moving} {how} in a random order"
     rows = context.data.counted(found.rows, labelled_rows(context.data).filter(~expr.is_null()))
-    return Function(evidence, rows, not sample.is_numeric and driver.cardinality > FEW_LEVELS, found.ratio <= 0)
+    return Function(evidence, rows, not sample.is_numeric and driver.cardinality > FEW_LEVELS, found.ratio)
 
 
 def _roughness_of_all_rows(data: Dataset, follower: nw.Expr, driver: nw.Expr, *, text: bool) -> Roughness:
