@@ -13,8 +13,9 @@ from datalint.analysis.rounding import FLOAT32_ERROR, FLOAT64_ERROR
 from datalint.analysis.significance import log_binomial_tail
 from datalint.checks.future_window.fitting import CHANGE, FIT_ROWS, PLAIN, SAME, SEARCH_ROWS, Model, Pair, Partner
 from datalint.checks.future_window.histories import PERIODS, Histories
-from datalint.checks.future_window.windows import LEVELS, STATISTICS, WAIT, Cells
+from datalint.checks.future_window.windows import LEVELS, STATISTICS, WAIT, Cells, Window
 from datalint.point_in_time.tolerance import PRINTED_ERROR
+from datalint.spec.durations import SECOND
 
 MOST_LAGS = 40
 """In the regression on the past, which predicts trends and seasons."""
@@ -44,6 +45,8 @@ LARGEST_LEVEL = 1_000
 """In usual moves. Printing a value with a larger level, such as a timestamp, keeps more digits."""
 EXTRA_LAGS, ROWS_PER_LAG = 8, 8
 """The past gets so many more lags than the window has rows, as far as the rows can fit them."""
+DRIVEN_SHARE, LEAST_COUNTER_LEVELS = 0.75, 6
+"""Dropped rows spoil the other steps of a counter. A series of fewer values often takes the same step by chance."""
 
 _NONE, _IMPUTED, _NULL = range(3)
 Outcome = Literal["future", "unclear", "honest"]
@@ -106,7 +109,8 @@ def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
     left = float(np.median(misses[needy & (misses > rounding)])) if (needy & (misses > rounding)).any() else np.inf
     # On a grid, a guess that misses is a whole step off.
     left = max(left, sample.step(pair.column))
-    slack = max(rounding, limits.precision * min(left, pair.guess))
+    # A source may have been rounded later, unless it is the column itself. Any smooth series is nearly interpolated.
+    slack = max(rounding, limits.precision * min(left, pair.guess) * (pair.source != pair.column))
     needy &= misses > 2 * slack - rounding
     # A coarse value is often met by luck, so there only the best of the predictions counts.
     needy &= ~(each <= slack).any(axis=0) | (len(np.unique(stored)) * limits.precision < 1)
@@ -135,24 +139,29 @@ def _trailing(pair: Pair, model: Model, unknown: Ints, rows: Ints, *, slid: bool
 
 
 def _from_the_past(pair: Pair, model: Model, rows: Ints, unknown: Ints) -> list[Floats]:
-    """Predictions that need nothing `unknown`: the window cut short or slid back, lags, own value and clock."""
+    """Predictions from nothing `unknown`: the window cut short or slid back, lags, last step, own value, clocks."""
     sample, window, start = pair.sample, model.window, pair.sample.start
     low, high, _ = pair.bounds(window, rows)
-    lags = np.arange(min((high - low).max() + EXTRA_LAGS, MOST_LAGS, len(pair.pick) // ROWS_PER_LAG + 1))
+    lags = np.arange(min((high - low).max() + EXTRA_LAGS, MOST_LAGS, len(pair.pick) // ROWS_PER_LAG + 2))
 
     def lagged(at: Ints) -> Floats:
         return np.asarray(np.nan_to_num(pair.values[np.maximum(unknown[at, None] - 1 - lags, start[at, None])]))
 
     clocks = [one * 1.0 for one in (sample.times, sample.rows - start) if window.unit not in PERIODS]
+    clocks += [sample.times / SECOND - pair.values] * (sample.inputs[pair.source].kind == "time")
     designs: list[Any] = [
         partial(_trailing, pair, model, unknown, slid=slid) for slid in {False, window.unit == "rows"}
     ]
-    designs += [lagged, *(one[:, None].__getitem__ for one in (pair.values, *clocks))]
+    designs += [lagged, lambda at: np.diff(lagged(at)[:, :2]), *(one[:, None].__getitem__ for one in clocks)]
     if terms_until := model.terms_until:
         # A regression on cells can ignore the later ones, so it must beat the same regression on known cells.
         designs.append(lambda at: terms_until(at, unknown[at]))
     picked = pair.usable(window, pair.pick, FIT_ROWS // 2)
-    return [pair.fitted(terms, picked)[0](rows) for terms in designs]
+    own = pair.fitted(pair.values[:, None].__getitem__, picked)[0](rows)
+    # That the row's own value is null is known in time too.
+    if len(blank := pair.pick[np.isnan(pair.values[pair.pick])]):
+        own = np.where(np.isnan(pair.values[rows]), np.median(pair.stored[blank]), own)
+    return [*(pair.fitted(terms, picked)[0](rows) for terms in designs), own]
 
 
 def extent(match: Match) -> tuple[int, int]:
@@ -193,7 +202,7 @@ def outcome(match: Match) -> Outcome:
         return "future" if mine > theirs else "honest"
     if pair.partner:
         return _by_rounding(match, pair.partner, ahead)
-    return _by_detail(match, ahead) if is_copy(match) else "future" if mine else "unclear"
+    return _by_detail(match, ahead) if is_copy(match) and not _drives(pair) else "future" if mine else "unclear"
 
 
 def _is_reversible(match: Match) -> bool:
@@ -206,8 +215,24 @@ def _is_reversible(match: Match) -> bool:
         # The recursion for the source is stable where the furthest row outweighs all others.
         sizes = np.abs(model.weights[np.abs(model.weights) > NEGLIGIBLE_WEIGHT * np.abs(model.weights).max()])
         return bool(sizes[-1:].sum() > OUTWEIGHS * sizes[:-1].sum())
-    is_step = model.window == ("rows", 1, 1) and model.form is CHANGE and len(np.unique(stored)) > 2
-    return is_copy(match) or (is_step and stored.min() * stored.max() >= 0)
+    if is_copy(match) or model.window != ("rows", 1, 1):
+        return is_copy(match)
+    is_total = model.form is CHANGE and len(np.unique(stored)) > 2 and stored.min() * stored.max() >= 0
+    return bool(is_total) or _drives(match.pair)
+
+
+def _drives(pair: Pair) -> bool:
+    """Whether each value of a flag sets the source's next value or its next step, as an event resets a counter."""
+    rows = pair.usable(Window("rows", 1, 1), pair.confirm, FIT_ROWS)
+    flags, later = pair.stored[rows], pair.values.take(rows + 1, mode="clip")
+
+    def is_set(values: Floats) -> bool:
+        return bool(np.unique(values, return_counts=True)[1].max() >= DRIVEN_SHARE * len(values))
+
+    is_flag = len(levels := np.unique(flags)) == 2 and len(np.unique(later)) >= LEAST_COUNTER_LEVELS
+    return is_flag and all(
+        is_set(later[at]) or is_set((later - pair.values[rows])[at]) for at in flags == levels[:, None]
+    )
 
 
 def _by_detail(match: Match, ahead: int) -> Outcome:
@@ -256,7 +281,8 @@ def _missing_at(sample: Histories, values: Floats, edge: Flags, other: Floats) -
 
     def only_there(test: Flags, tries: int, most_p: float = EDGE_P) -> bool:
         usual = (test[inner].sum() + 1) / (inner.sum() + 1)
-        return bool(test[edge].mean() >= EDGE_SHARE and usual**tries <= most_p)
+        hits = tries - (~test[edge]).sum()
+        return bool(test[edge].mean() >= EDGE_SHARE and log_binomial_tail(hits, tries, usual) <= np.log(most_p))
 
     # A lag of a lag has a longer missing edge, and a shift that ignores the entities leaves just one of them any.
     seen = np.append(0, np.cumsum(~np.isnan(values)))

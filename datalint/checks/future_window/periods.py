@@ -101,8 +101,9 @@ def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Li
     within = np.array([slack, slack * np.sqrt(np.median(count, axis=1)), slack, slack])
     # The room is how far the statistic would be off by chance: that of a period's first half, or the runner-up.
     half = np.nansum(values * (np.arange(values.shape[2]) < count[..., None] // 2), axis=2)
-    rooms = [np.abs(part - np.nanmedian(part, axis=1, keepdims=True)) for part in (half / (count / 2), half)]
-    met = gaps[:, close] <= within[..., None]
+    rooms = [np.abs(part - np.nanmedian(part, axis=1, keepdims=True)) for part in (half / (count // 2), half)]
+    # Periods that keep one value throughout, as at a legal limit, agree without any scaling.
+    met = (gaps[:, close] <= within[..., None]) & (cells.least[close] < cells.most[close])
     for index, sign in _EXTREMES.items():
         # Unlike a floor or a cap, such an extreme is met once, and at neither end.
         at = np.where(cells.known[close], sign * values, np.inf).argmin(axis=2)

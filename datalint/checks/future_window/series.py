@@ -34,7 +34,7 @@ def groupings(data: Dataset) -> list[Grouping]:
     found = [Grouping(keys, histories(data, keys)) for keys in dict.fromkeys(plain)]
     if data.keys or not (mixed := _mixed_columns(data, rows := found[0].rows)):
         return found
-    key = _key(data, rows, [name for name in mixed if name != data.label])
+    key = _key(data, rows, mixed)
     by_key = [Grouping((key,), histories(data, (key,)), data.table.fields.keys() - mixed)] if key else []
     return [Grouping((), rows, {*mixed}), *by_key]
 
@@ -53,6 +53,10 @@ def _mixed_columns(data: Dataset, rows: pl.DataFrame) -> list[str]:
 def _key(data: Dataset, rows: pl.DataFrame, names: Collection[str]) -> str | None:
     """The column that most clearly recurs over time but not within a moment: collisions against expected collisions."""
     names = [name for name in names if is_comparable(rows[data.table.fields[name]].dtype)]
+    # A repeated row is no collision.
+    rows = rows.select(T0, *data.fields(names))
+    rows = rows.filter(rows.hash_rows().is_first_distinct())
+    names = [name for name in names if name != data.label]
     moments, log_p = Column(rows[T0]).codes.astype(np.int64), {}
     for name in names:
         column = Column(rows[data.table.fields[name]])
