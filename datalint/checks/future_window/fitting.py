@@ -13,7 +13,17 @@ import numpy as np
 from datalint.analysis.arrays import Flags, Floats, Ints
 from datalint.analysis.rounding import FLOAT64_ERROR
 from datalint.checks.future_window.histories import Histories
-from datalint.checks.future_window.windows import LAST, LEVELS, STATISTICS, TUNED, UNITS, Cells, Window
+from datalint.checks.future_window.windows import (
+    LAST,
+    LEVELS,
+    MEDIAN,
+    QUANTILE,
+    STATISTICS,
+    TUNED,
+    UNITS,
+    Cells,
+    Window,
+)
 
 SEARCH_ROWS, FIT_ROWS, MOST_CELLS = 120, 1_000, 100_000
 """The rows on which windows are compared, and on which one is fitted or confirmed. Wide windows get fewer."""
@@ -215,6 +225,8 @@ class Pair:
         step = 1 if best.unit == "rows" else next((one for one in UNITS.values() if 2 * one <= size), UNITS["day"])
         for stride in (stride for stride in STRIDES if stride == 1 or stride * step <= size):
             wanted = tuple(feature for _, feature in self.ranked(best)[: 1 + RUNNERS_UP])
+            # The median of a part of a window is often just another quantile of the whole, and so a false summit.
+            wanted += ((QUANTILE, PLAIN),) * (wanted[0][0] == MEDIAN)
             for _ in range(MOST_STRIDES):
                 # Most forward windows begin at the row, and a long stride from there leads to a false summit.
                 pinned = stride > 1 and best.first in (0, 1)

@@ -13,7 +13,7 @@ from datalint.analysis.rounding import FLOAT32_ERROR, FLOAT64_ERROR
 from datalint.analysis.significance import log_binomial_tail
 from datalint.checks.future_window.fitting import CHANGE, FIT_ROWS, PLAIN, SAME, SEARCH_ROWS, Model, Pair, Partner
 from datalint.checks.future_window.histories import PERIODS, Histories
-from datalint.checks.future_window.windows import LEVELS, STATISTICS, WAIT, Cells, Window
+from datalint.checks.future_window.windows import LEVELS, MEDIAN, STATISTICS, WAIT, Cells, Window
 from datalint.point_in_time.tolerance import PRINTED_ERROR
 from datalint.spec.durations import SECOND
 
@@ -128,7 +128,7 @@ def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
 
 def _trailing(pair: Pair, model: Model, unknown: Ints, rows: Ints, *, slid: bool) -> Floats:
     """The model's statistic of a window that is cut short where the `unknown` begins, or `slid` back to there."""
-    feature = (model.statistic if model.terms_until is None else "the median of {v} over {w}", model.form)
+    feature = (model.statistic if model.terms_until is None else MEDIAN, model.form)
     low, high, _ = pair.bounds(model.window, rows)
     end = np.minimum(high, unknown[rows])
     if slid and model.window.last is None:

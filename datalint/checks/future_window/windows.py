@@ -111,6 +111,7 @@ def deviation(values: Floats) -> Any:
 
 
 LAST, WAIT = "{v} at the end of {w}", "the time until the end of {w}"
+MEDIAN, QUANTILE = "the median of {v} over {w}", "a quantile of {v} over {w}"
 LEVELS: dict[str, Callable[[Cells], Any]] = {
     LAST: lambda c: c.at(c.late),
     "{v} at the start of {w}": lambda c: c.at(c.early),
@@ -118,7 +119,7 @@ LEVELS: dict[str, Callable[[Cells], Any]] = {
     "the total of {v} over {w}": lambda c: c.total,
     "the maximum of {v} over {w}": lambda c: c.most,
     "the minimum of {v} over {w}": lambda c: c.least,
-    "the median of {v} over {w}": lambda c: c.quantile(0.5),
+    MEDIAN: lambda c: c.quantile(0.5),
     "the standard deviation of {v} over {w}": lambda c: c.spread,
     "the range of {v} over {w}": lambda c: c.most - c.least,
 }
@@ -168,7 +169,7 @@ def _beyond(sign: int, *, share: bool) -> Tuned:
 
 
 TUNED = {
-    "a quantile of {v} over {w}": Tuned(_level, Cells.quantile),
+    QUANTILE: Tuned(_level, Cells.quantile),
     "how often {v} is high in {w}": _beyond(1, share=False),
     "how often {v} is low in {w}": _beyond(-1, share=False),
     "the share of {w} with a high {v}": _beyond(1, share=True),
