@@ -55,11 +55,11 @@ def log_runs_tail(changes: int, ones: int, zeros: int) -> float:
         return 0.0
     # Each value is cut into its runs. Fewer changes have fewer arrangements, so the last term bounds the others.
     cuts = (changes // 2, (changes - 1) // 2)
-    ways = max(_log_choose(ones - 1, one) + _log_choose(zeros - 1, other) for one, other in (cuts, cuts[::-1]))
-    return min(ways + math.log(2 * changes) - _log_choose(ones + zeros, ones), 0.0)
+    ways = max(log_choose(ones - 1, one) + log_choose(zeros - 1, other) for one, other in (cuts, cuts[::-1]))
+    return min(ways + math.log(2 * changes) - log_choose(ones + zeros, ones), 0.0)
 
 
-def _log_choose(count: int, chosen: int) -> float:
+def log_choose(count: int, chosen: int) -> float:
     return math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)
 
 

@@ -8,7 +8,7 @@ from benchmarks.leaks.tables import loans, loans_spec
 
 RULES = ("--select", "global-target-statistic,preprocessing-before-split,target-proxy")
 Y, SALARY, TRAINS = pl.col("y"), pl.col("salary"), pl.col("set") == "train"
-NUMBER = pl.int_range(pl.len())
+NUMBER, MEASURED = pl.int_range(pl.len()), pl.col(r"^x\d+$")
 
 
 def oversampled(table):
@@ -73,3 +73,56 @@ def test_a_step_that_was_fitted_after_the_oversampling_shows_too(project):
     table = oversampled(loans(np.random.default_rng(0))).with_columns(x=standardised(TRAINS | True))
     (finding,) = project.check(loans_spec(data="data.parquet"), table, *RULES).findings
     assert finding["message"].startswith("`x` looks standardised over all rows")
+
+
+def one_in_fifty_dropped(table):
+    return table.filter(NUMBER % 50 > 0)
+
+
+def cells_blanked(table):
+    return table.with_columns(pl.when((NUMBER + shift) % 100 > 0).then(f"x{shift}") for shift in range(12))
+
+
+def measurements(rng, rows):
+    """Twelve columns that are skewed and related, as real ones are."""
+    values = np.exp((rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 12))) / 3) * 500
+    values = np.where(rng.random(values.shape) < 0.1, np.nan, values.round(1))
+    return pl.DataFrame(values, schema=[f"x{index}" for index in range(12)]).fill_nan(None)
+
+
+def all_standardised(rows):
+    return (MEASURED - MEASURED.filter(rows).mean()) / MEASURED.filter(rows).std()
+
+
+def all_imputed(rows):
+    return MEASURED.fill_null(MEASURED.filter(rows).mean())
+
+
+@pytest.mark.parametrize("rows", [4_000, 60_000])
+@pytest.mark.parametrize("life", [one_in_fifty_dropped, cells_blanked])
+@pytest.mark.parametrize(
+    ("step", "words"), [(all_standardised, "standardised"), (all_imputed, "imputed with the mean")]
+)
+@pytest.mark.parametrize("leaky", [True, False])
+def test_a_step_on_many_columns_outlives_lost_rows_and_cells(project, step, words, life, rows, leaky):
+    rng = np.random.default_rng(0)
+    table = loans(rng, rows=rows).hstack(measurements(rng, rows)).with_columns(step(TRAINS | leaky))
+    findings = project.check(loans_spec(data="data.parquet"), life(table), *RULES).findings
+    assert [f"look {words} over all rows" in finding["message"] for finding in findings] == [True] * leaky
+    assert all(len(finding["columns"]) >= 10 and "salary" not in finding["columns"] for finding in findings)
+
+
+def test_sets_that_were_each_standardised_alone_are_not_blamed(project):
+    rng = np.random.default_rng(0)
+    table = loans(rng, rows=4_000).hstack(measurements(rng, 4_000))
+    table = table.with_columns(((MEASURED - MEASURED.mean()) / MEASURED.std(ddof=0)).over("set"))
+    assert project.check(loans_spec(data="data.parquet"), table, *RULES).findings == []
+
+
+def test_rows_purged_from_a_drifting_table_do_not_pass_for_held_out_ones(project):
+    rng, position = np.random.default_rng(0), NUMBER / pl.len()
+    table = loans(rng, rows=4_000).hstack(measurements(rng, 4_000))
+    table = table.with_columns(MEASURED + 300 * position, set=pl.when(position < 0.8).then(pl.lit("train")))
+    table = table.with_columns(pl.col("set").fill_null("test")).with_columns(all_standardised(TRAINS))
+    purged = table.filter(~position.is_between(0.4, 0.8))
+    assert project.check(loans_spec(data="data.parquet"), purged, *RULES).findings == []

@@ -11,7 +11,8 @@ from datalint.checks.boundaries import planned_split
 from datalint.checks.context import Context, Outcomes
 from datalint.checks.preprocessing_before_split import Trace
 from datalint.checks.preprocessing_before_split.declared import COST, without_interpolated
-from datalint.checks.preprocessing_before_split.imputation import imputations
+from datalint.checks.preprocessing_before_split.imputation import imputations, suspected_imputations
+from datalint.checks.preprocessing_before_split.moments import nearly_exact
 from datalint.checks.preprocessing_before_split.scaling import scales
 from datalint.checks.preprocessing_before_split.smote import SUBJECT, Interpolated, interpolated, interpolated_columns
 from datalint.checks.repeated_rows import also_without_copies
@@ -33,7 +34,11 @@ def check(context: Context) -> Outcomes:
         names = [name for name in context.suspects if name in sampled(data).numbers and name != data.label]
         traces = {} if reason else {one.name: one for one in scales(context, names)}
         # Imputation by class gives the label away, which matters more than the scale that it is on.
-        traces |= {one.name: one for one in imputations(context, names) if one.by_class or one.name not in traces}
+        imputed = suspected_imputations(data, names)
+        traces |= {one.name: one for one in imputations(context, imputed) if one.by_class or one.name not in traces}
+        if not reason:
+            inexact = {name: found for name, found in zip(names, imputed, strict=True) if name not in traces}
+            traces |= {one.name: one for one in nearly_exact(context, inexact)}
         synthetic = interpolated(context) if will_split and not _is_declared(context) else None
     by_step = defaultdict(list)
     for name in filter(traces.__contains__, names):

@@ -79,12 +79,17 @@ def _log_p(statistic: str, imputed: Floats, observed: Observed, step: float, dev
     return np.asarray(np.log(np.fmin(p, 1)))
 
 
-def imputations(context: Context, names: Sequence[str]) -> Iterator[Trace]:
-    data, split = context.data, fits(context.data)
+def suspected_imputations(data: Dataset, names: Sequence[str]) -> list[list[Candidate]]:
+    """For each column. Without a split, only an imputation by class can be wrong."""
+    split = fits(data)
     fitted = [sampled(data).where(fit.member) for fit in (*split.forbidden, *split.allowed)]
-    found = [
+    return [
         [one for one in candidates(data, name, fitted) if split.allowed or data.label in one.keys] for name in names
     ]
+
+
+def imputations(context: Context, found: Sequence[Sequence[Candidate]]) -> Iterator[Trace]:
+    split = fits(context.data)
     limit = log_p_limit(context.threshold("significance"), sum(map(bool, found)))
     for tried in found:
         if seen := next(filter(None, (_judged(context, split, one, limit) for one in tried)), None):

@@ -55,6 +55,8 @@ class Candidate(NamedTuple):
     tests: int
     """How many values of a group stood out as much, for the Bonferroni correction."""
     is_lone_fraction: bool = False
+    value: float | None = None
+    """The one value, where there are no groups."""
 
 
 def oddities(numbers: Column) -> Oddities:
@@ -131,7 +133,7 @@ def candidates(data: Dataset, name: str, fitted: Sequence[Flags]) -> Iterator[Ca
         if not stands_out or (copies == 1 and not view.is_whole):
             continue
         if _is_central(numbers, value) or (lone and abs(value - numbers.mean) < numbers.deviation / 2):
-            yield Candidate(name, (), nw.col(VALUE) == value, peers, lone)
+            yield Candidate(name, (), nw.col(VALUE) == value, peers, lone, value)
     # Recomputation lets one imputed value pass in empty windows, but not one for each group.
     if is_verified(data, name):
         return

@@ -67,12 +67,16 @@ class Scale(NamedTuple):
         return float(np.prod([min(one.slack / self.unit * rows**0.5, 1) for one in self.invariants]))
 
 
+def looks_standard(x: Column) -> bool:
+    least, most = STANDARD_DEVIATIONS
+    return x.step < COARSEST_STEP and abs(x.mean) < SCALING_Z * x.standard_error and least < x.deviation < most
+
+
 def _standard(x: Column, step: float) -> Iterator[Scale]:
     """As a scaler leaves it; in other units, whose origin is a round number; and winsorised."""
     grid = 10 ** np.floor(np.log10(x.deviation))
     centre, margin = round(x.mean / grid) * grid + 0.0, SCALING_Z * x.standard_error
-    (least, most), unit = STANDARD_DEVIATIONS, x.deviation
-    is_near_standard = x.step < COARSEST_STEP and abs(x.mean) < margin and least < unit < most
+    unit, is_near_standard = x.deviation, looks_standard(x)
     is_near_round = x.step < FINEST_NATURAL_STEP * unit and abs(x.mean - centre) < margin * unit
     if not (is_near_standard or is_near_round):
         return

@@ -1,0 +1,111 @@
+"""Scales and imputed means that were exact over all rows until some rows or cells were lost.
+
+A fitted step makes some terms sum to zero over its rows. Once a few of those are gone no sum is exact, but the training
+rows' sum and the others' still nearly cancel. One column does that by chance; several do not.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+
+from datalint.analysis.arrays import Floats, Ints
+from datalint.analysis.columns import Column
+from datalint.analysis.fits import fits
+from datalint.analysis.sampling import at_hand, finite, sampled
+from datalint.analysis.significance import log_choose, log_p_limit
+from datalint.checks.context import Context
+from datalint.checks.preprocessing_before_split import Trace
+from datalint.checks.preprocessing_before_split.imputed_values import Candidate
+from datalint.checks.preprocessing_before_split.scaling import SCALING_Z, looks_standard
+
+MOST_POOLED = 32
+"""Columns are judged in batches of this size, so that the work grows only with their number."""
+LEAST_OWN_VARIANCE = 0.01
+"""A term that the others explain but for this share of its variance is no further evidence."""
+MOST_SCATTER = 2
+"""An allowed set's miss counts up to so many times the variance that the held-out rows would cause by chance. More is
+drift, which has one direction in all columns, so that rows purged from training can cancel the held-out ones."""
+
+
+class Moments(NamedTuple):
+    """A step that a column may have had, and the terms, of an array or an expression, that it makes sum to zero."""
+
+    name: str
+    step: str
+    terms: tuple[Callable[[Any], Any], ...]
+
+
+def _moments(name: str, numbers: Column, imputed: Sequence[Candidate]) -> Moments | None:
+    if looks_standard(numbers):
+        return Moments(name, "standardised", (lambda x: x, lambda x: x * x - 1))
+    value = next((one.value for one in imputed if not one.keys), None)
+    return None if value is None else Moments(name, "imputed with the mean", (lambda x: x - value,))
+
+
+def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -> Iterator[Trace]:
+    """`columns` has the suspected imputations of each."""
+    numbers = sampled(context.data).numbers
+    suspects = [one for name, imputed in columns.items() if (one := _moments(name, numbers[name], imputed))]
+    if len(suspects) < 2:
+        return
+    data, split = at_hand(context.data), fits(context.data)
+    every, count = (*split.forbidden, *split.allowed), math.ceil(len(suspects) / MOST_POOLED)
+    asked: dict[Any, nw.Expr] = {
+        (one.name, t, f): fit.only(term(finite(data, one.name))).sum()
+        for one in suspects
+        for t, term in enumerate(one.terms)
+        for f, fit in enumerate(every)
+    }
+    sums = data.measure(asked | {f: fit.member.cast(nw.Int64).sum() for f, fit in enumerate(every)})
+    limit = log_p_limit(context.threshold("significance") / SCALING_Z, count * len(split.forbidden))
+    for batch in (suspects[start::count] for start in range(count)):
+        owners, terms = zip(*((c, t) for c, one in enumerate(batch) for t in range(len(one.terms))), strict=True)
+        keys = [(batch[c].name, t) for c, t in zip(owners, terms, strict=True)]
+        totals = np.array([[sums[name, t, f] or 0 for f in range(len(every))] for name, t in keys], float)
+        covariance = _covariance(context, batch)
+        for f, fit in enumerate(split.forbidden):
+            compared = totals[:, [f, *range(len(split.forbidden), len(every))]]
+            held_out = sums[f] - sums[len(every) - 1]
+            log_p, ratio, nearest = min(_subsets(compared, covariance, np.array(owners), held_out))
+            if log_p < limit:
+                words = (
+                    f"rows or cells seem to be gone, but over {len(nearest)} such columns the moments still fit "
+                    f"at least {ratio**-0.5:.1f} times as closely there as on {split.allowed[0].title}"
+                )
+                yield from (Trace(batch[c].name, f"{batch[c].step} over {fit.title}", words) for c in nearest)
+                break
+
+
+def _covariance(context: Context, batch: Sequence[Moments]) -> Floats:
+    """Of the terms, in the sample. A missing cell adds nothing to a sum."""
+    view = sampled(context.data)
+    terms = np.nan_to_num([term(view.numbers[one.name].values) for one in batch for term in one.terms])
+    return np.asarray(np.cov(terms, aweights=view.weights))
+
+
+def _subsets(
+    totals: Floats, covariance: Floats, owners: Ints, held_out: int
+) -> Iterator[tuple[float, float, list[int]]]:
+    """For the nearest column, the nearest two and so on: the `log_p` of their ratio, that ratio, and the columns.
+
+    `totals` has a row for each term, with its sum over the forbidden rows and then over each allowed set. The ratio is
+    of their squared Mahalanobis lengths, by Gram-Schmidt. If the step was fitted on allowed rows, or on none, the other
+    rows' sum has an unrelated direction, which must lie within a spherical cap for the two to cancel.
+    """
+    variances, columns = np.diag(covariance), owners.max() + 1
+    order = np.argsort(np.bincount(owners, totals[:, 0] ** 2 / variances) / np.bincount(owners)).tolist()
+    lengths, freedom = np.zeros(totals.shape[1]), 0
+    for size, column in enumerate(order, 1):
+        for t in np.flatnonzero(owners == column):
+            if covariance[t, t] > LEAST_OWN_VARIANCE * variances[t]:
+                lengths, freedom = lengths + totals[t] ** 2 / covariance[t, t], freedom + 1
+                slopes = covariance[t] / covariance[t, t]
+                totals, covariance = totals - np.outer(slopes, totals[t]), covariance - np.outer(slopes, covariance[t])
+        # One row's worth is added to each, so that two sums of mere rounding error do not differ.
+        allowed = min(lengths[1:].min(), MOST_SCATTER * held_out * freedom)
+        ratio = min(float((lengths[0] + freedom) / (allowed + freedom)), 1)
+        tries = log_choose(columns, size) + math.log(columns)
+        yield ((freedom - 1) / 2 * math.log(ratio) - math.log(2) + tries if size > 1 else 0), ratio, order[:size]
