@@ -109,8 +109,9 @@ class Histories:
 
     def _observations(self, index: int, period: str | None) -> Ints:
         """In random order. A value that lasts, or that all entities share at one time, is one observation."""
-        (start, stop), rng = self.period(period) if period else self.runs(self.values[index]), np.random.default_rng(0)
-        rows = np.flatnonzero((start == self.rows) & ~np.isnan(self.values[index]))
+        (start, stop), rng = self.runs(self.values[index]), np.random.default_rng(0)
+        is_first = (start == self.rows) & (self.period(period)[0] == self.rows if period else True)
+        rows = np.flatnonzero(is_first & ~np.isnan(self.values[index]))
         rows = rng.permutation(rows if period else rng.integers(rows, stop[rows]))[:MOST_OBSERVATIONS]
         distinct = np.unique(self.times[rows] + 1j * self.values[index][rows], return_index=True)[1]
         return rows[np.sort(distinct)] if len(distinct) == len(np.unique(self.times[rows])) else rows

@@ -21,6 +21,8 @@ MOST_LAGS = 40
 """In the regression on the past, which predicts trends and seasons."""
 COARSE = 0.25
 """The chance of meeting a value by luck at which the share that must be met has risen to `least_share`."""
+MOST_REVERSALS = 0.25
+"""Of a monotone curve's steps, those that a rounded source may turn back. In a lookup table as many go each way."""
 LEAST_P = 1e-6
 """No one row counts for more than this, so that a finding needs several."""
 EDGE_SHARE, EDGE_P = 0.9, 0.005
@@ -100,10 +102,12 @@ def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
     if window.unit == "gap":
         # Before its first value, the source may be the column under a mask.
         needy &= pair.nulls[rows] - pair.nulls[sample.start[rows]] < rows - sample.start[rows]
+    is_lookup = False
     if model.statistic in STATISTICS:
         # Where the later rows leave the statistic as it was, only a luckier fit could set it apart from the past's.
         whole = pair.features(pair.cells(window, rows), [(model.statistic, model.form)]).T
         needy &= ~np.isclose(whole, _trailing(pair, model, unknown, rows, slid=False), FLOAT64_ERROR, 0)[:, 0]
+        is_lookup = _is_lookup(whole[errors <= rounding, 0], stored[errors <= rounding])
     each = np.abs([*_from_the_past(pair, model, rows, unknown), pair.values[rows]] - stored)
     misses = np.nan_to_num(each[pair.loss(np.maximum(each - rounding, 0)).argmin()], nan=pair.guess + 2 * rounding)
     left = float(np.median(misses[needy & (misses > rounding)])) if (needy & (misses > rounding)).any() else np.inf
@@ -119,11 +123,23 @@ def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
     seen, hits = np.sort(stored), stored[needy & met]
     alike = np.searchsorted(seen, hits + slack, side="right") - np.searchsorted(seen, hits - slack) - 1
     chance = np.exp(np.log(np.clip(np.maximum(alike / len(seen), slack / left), LEAST_P, 1)).mean())
-    share = float(np.interp(chance, (limits.precision, COARSE), (limits.fine_share, limits.least_share)))
+    share = float(
+        np.interp(max(chance, is_lookup), (limits.precision, COARSE), (limits.fine_share, limits.least_share))
+    )
     log_p = log_binomial_tail(len(hits), needy.sum(), chance) + np.log(pair.tried_on_confirming_rows)
     if min(met.mean(), met[needy].mean()) < share or log_p > limits.log_p:
         return None
     return Match(pair, model, len(rows), float(met.mean()), rows[needy & met], slack, share)
+
+
+def _is_lookup(statistic: Floats, stored: Floats) -> bool:
+    """Whether a few recurring values go up and down along the statistic, as under no formula or banding.
+
+    Such a table is met far more often than by chance wherever the two columns are merely related.
+    """
+    steps = np.diff(stored[np.lexsort((stored, statistic))])
+    fewer, more = sorted((np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)))
+    return bool(fewer > MOST_REVERSALS * more and 2 * len(np.unique(stored)) < len(stored))
 
 
 def _trailing(pair: Pair, model: Model, unknown: Ints, rows: Ints, *, slid: bool) -> Floats:
