@@ -13,13 +13,14 @@ import numpy as np
 
 from datalint.analysis.arrays import Floats, Ints
 from datalint.analysis.columns import Column
-from datalint.analysis.fits import fits
-from datalint.analysis.sampling import at_hand, finite, sampled
+from datalint.analysis.fits import Fit, fits
+from datalint.analysis.sampling import Sample, finite, sampled
 from datalint.analysis.significance import log_choose, log_p_limit
 from datalint.checks.context import Context
 from datalint.checks.preprocessing_before_split import Trace
 from datalint.checks.preprocessing_before_split.imputed_values import Candidate
 from datalint.checks.preprocessing_before_split.scaling import SCALING_Z, looks_standard
+from datalint.dataset.rows import Dataset
 
 MOST_POOLED = 32
 """Columns are judged in batches of this size, so that the work grows only with their number."""
@@ -51,25 +52,17 @@ def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -
     suspects = [one for name, imputed in columns.items() if (one := _moments(name, numbers[name], imputed))]
     if len(suspects) < 2:
         return
-    data, split = at_hand(context.data), fits(context.data)
-    every, count = (*split.forbidden, *split.allowed), math.ceil(len(suspects) / MOST_POOLED)
-    asked: dict[Any, nw.Expr] = {
-        (one.name, t, f): fit.only(term(finite(data, one.name))).sum()
-        for one in suspects
-        for t, term in enumerate(one.terms)
-        for f, fit in enumerate(every)
-    }
-    sums = data.measure(asked | {f: fit.member.cast(nw.Int64).sum() for f, fit in enumerate(every)})
+    view, split = sampled(context.data), fits(context.data)
+    count = math.ceil(len(suspects) / MOST_POOLED)
+    batches = [suspects[start::count] for start in range(count)]
     limit = log_p_limit(context.threshold("significance") / SCALING_Z, count * len(split.forbidden))
-    for batch in (suspects[start::count] for start in range(count)):
-        owners, terms = zip(*((c, t) for c, one in enumerate(batch) for t in range(len(one.terms))), strict=True)
-        keys = [(batch[c].name, t) for c, t in zip(owners, terms, strict=True)]
-        totals = np.array([[sums[name, t, f] or 0 for f in range(len(every))] for name, t in keys], float)
-        covariance = _covariance(context, batch)
+    sizes, *sums = _sums(context.data, batches, (*split.forbidden, *split.allowed))
+    for batch, totals in zip(batches, sums, strict=True):
+        owners = np.array([c for c, one in enumerate(batch) for _ in one.terms])
+        covariance = np.cov(_terms(view, batch), aweights=view.weights)
         for f, fit in enumerate(split.forbidden):
-            compared = totals[:, [f, *range(len(split.forbidden), len(every))]]
-            held_out = sums[f] - sums[len(every) - 1]
-            log_p, ratio, nearest = min(_subsets(compared, covariance, np.array(owners), held_out))
+            compared = totals[:, [f, *range(len(split.forbidden), len(sizes))]]
+            log_p, ratio, nearest = min(_subsets(compared, covariance, owners, sizes[f] - sizes[-1]))
             if log_p < limit:
                 words = (
                     f"rows or cells seem to be gone, but over {len(nearest)} such columns the moments still fit "
@@ -79,15 +72,24 @@ def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -
                 break
 
 
-def _covariance(context: Context, batch: Sequence[Moments]) -> Floats:
-    """Of the terms, in the sample. A missing cell adds nothing to a sum."""
-    view = sampled(context.data)
-    terms = np.nan_to_num([term(view.numbers[one.name].values) for one in batch for term in one.terms])
-    return np.asarray(np.cov(terms, aweights=view.weights))
+def _terms(view: Sample, batch: Sequence[Moments]) -> Floats:
+    """A row for each term. A missing cell adds nothing to a sum."""
+    return np.nan_to_num([term(view.numbers[one.name].values) for one in batch for term in one.terms])
+
+
+def _sums(data: Dataset, batches: Sequence[Sequence[Moments]], sets: Sequence[Fit]) -> list[Floats]:
+    """The size of each set; and then, for each batch, each term's sum over each set."""
+    if (view := sampled(data)).is_whole:
+        members = np.array([view.where(fit.member) for fit in sets], float).T
+        return [members.sum(axis=0), *(_terms(view, batch) @ members for batch in batches)]
+    terms = [nw.lit(1), *(term(finite(data, one.name)) for batch in batches for one in batch for term in one.terms)]
+    asked = {(t, f): fit.only(term).sum() for t, term in enumerate(terms) for f, fit in enumerate(sets)}
+    sums = np.array([value or 0 for value in data.measure(asked).values()], float).reshape(len(terms), len(sets))
+    return [sums[0], *np.split(sums[1:], np.cumsum([sum(len(one.terms) for one in batch) for batch in batches])[:-1])]
 
 
 def _subsets(
-    totals: Floats, covariance: Floats, owners: Ints, held_out: int
+    totals: Floats, covariance: Floats, owners: Ints, held_out: float
 ) -> Iterator[tuple[float, float, list[int]]]:
     """For the nearest column, the nearest two and so on: the `log_p` of their ratio, that ratio, and the columns.
 
