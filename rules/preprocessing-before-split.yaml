@@ -27,7 +27,6 @@ meaning: |
   | Step | Trace |
   |---|---|
   | Imputation | Missing values were replaced by the mean or median of all rows, overall or by one key or two, rounded or not. |
-  | Imputation | A column of whole numbers holds one fraction that is neither the training mean nor the training median. |
   | Imputation by class | Held-out rows hold a mean or median of the row's own class, whichever rows it came from. |
   | Scaling | A standard, min-max or robust scale is exact over all rows, and not over the training rows. A standard one may be in any units with a round mean and deviation, such as 100 and 15, and a robust one times any power of ten. |
   | Centring | An unrounded column that is not symmetric has a mean of exactly 0 over all rows, and not over the training rows. |
@@ -36,8 +35,8 @@ meaning: |
   A step may be fitted on every set before the last labelled one. Where those rows give the same values as all rows do,
   as they often do for a median or a range, there is no finding. Rows that repeat within their set are also counted once.
   Where a column was winsorised afterwards, its lost tails are estimated, so a mean shows less often, and a scale usually
-  only on several columns. Where a few rows or cells were lost afterwards, a standard scale shows on about four columns
-  together, and an imputed mean on about ten.
+  only on several columns. Where a few rows or cells were lost afterwards, a standard scale usually shows on six columns
+  together, and an imputed mean on about twelve.
 why: |
   An imputer or a scaler passes the held-out rows' distribution into training. Selection and resampling pass far more:
   either can make noise look predictive.

@@ -42,16 +42,17 @@ def test_ten_houses_filled_with_the_mean_of_all(project, imputed):
     assert result.brief == [("warning", RULE, ["rooms"], 3)]
     assert "the mean over all rows" in result.findings[0]["message"]
     assert [example["row"] for example in result.findings[0]["examples"]] == [3, 5, 8]
+    assert str(imputed) not in str(result.findings)
 
 
 def test_ten_houses_filled_with_the_training_mean(project):
     assert check(project, houses(3.5)).findings == []
 
 
-def test_a_fraction_that_no_training_statistic_gives(project):
-    [finding] = check(project, houses(3.37)).findings
-    assert "neither the training mean nor" in finding["message"]
-    assert "3.37" not in str(finding)
+def test_a_training_mean_is_not_blamed_once_a_training_row_is_gone(project):
+    table = houses(3.4).with_columns(set=pl.when(pl.col("area").is_in([100, 125, 70])).then(pl.lit("test")))
+    table = table.with_columns(pl.col("set").fill_null("train"))
+    assert check(project, table.filter(pl.col("area") != 120)).findings == []
 
 
 def test_a_false_declaration_is_caught_and_a_true_one_is_not_repeated(project):

@@ -126,3 +126,12 @@ def test_rows_purged_from_a_drifting_table_do_not_pass_for_held_out_ones(project
     table = table.with_columns(pl.col("set").fill_null("test")).with_columns(all_standardised(TRAINS))
     purged = table.filter(~position.is_between(0.4, 0.8))
     assert project.check(loans_spec(data="data.parquet"), purged, *RULES).findings == []
+
+
+@pytest.mark.parametrize("digits", [1, 12])
+def test_training_means_are_not_blamed_where_lost_rows_have_moved_them(project, digits):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        table = loans(rng, rows=1_000).hstack(measurements(rng, 1_000).select(MEASURED.round()))
+        table = one_in_fifty_dropped(table.with_columns(all_imputed(TRAINS).round(digits)))
+        assert project.check(loans_spec(data="data.parquet"), table, *RULES).findings == []

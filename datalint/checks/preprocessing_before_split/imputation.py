@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import narwhals as nw
@@ -27,8 +28,8 @@ MEDIAN_STANDARD_ERRORS = 3
 """Of the Poisson count of true values among the imputed one's copies."""
 MEDIAN_RANKS = 3
 """The ranks that pass for a median: the middle one, and one on each side."""
-NATURAL_STEP = 0.25
-"""Halves and quarters occur among whole numbers by nature."""
+LOSS_ERRORS = 2
+"""In standard errors, how far a mean may move when up to a third of its rows are lost afterwards."""
 _IMPUTED, _GROUP = "imputed", "group"
 _IS_IMPUTED = nw.col(VALUE) == nw.col(_IMPUTED)
 
@@ -47,6 +48,13 @@ class Observed(NamedTuple):
     """The nearest value on each side. With the counts they locate the median, which would take a sort."""
     ties: Floats
     """How many of the imputed value's copies are likely to be true values, to judge by the neighbouring levels."""
+
+
+class Verdict(NamedTuple):
+    """Without a `trace`, the value is near an allowed mean, but is no statistic of the rows that are left."""
+
+    trace: Trace | None
+    needs_every_row: bool = False
 
 
 def _is_mean(imputed: Floats, observed: Observed, step: float, grid: float) -> Flags:
@@ -89,11 +97,13 @@ def suspected_imputations(data: Dataset, names: Sequence[str]) -> list[list[Cand
 
 
 def imputations(context: Context, found: Sequence[Sequence[Candidate]]) -> Iterator[Trace]:
-    split = fits(context.data)
+    """Where most imputed means are inexact, rows were lost, and then the odd one can meet a statistic by luck."""
+    split, verdicts = fits(context.data), list[Verdict]()
     limit = log_p_limit(context.threshold("significance"), sum(map(bool, found)))
     for tried in found:
-        if seen := next(filter(None, (_judged(context, split, one, limit) for one in tried)), None):
-            yield seen
+        verdicts += islice(filter(None, (_judged(context, split, one, limit) for one in tried)), 1)
+    are_lost = 2 * sum(not one.trace for one in verdicts) > len(verdicts)
+    yield from (one.trace for one in verdicts if one.trace and not (are_lost and one.needs_every_row))
 
 
 def _grouped(data: Dataset, split: Fits, candidate: Candidate) -> Frame:
@@ -157,7 +167,7 @@ def _lost_to_clipping(groups: pl.DataFrame, f: int, ends: Sequence[Cap], observe
     return lost / (size := observed.below + observed.above), np.sqrt(variance) / size
 
 
-def _judged(context: Context, split: Fits, candidate: Candidate, limit: float) -> Trace | None:
+def _judged(context: Context, split: Fits, candidate: Candidate, limit: float) -> Verdict | None:
     data, name, keys = at_hand(context.data), candidate.name, candidate.keys
     numbers, every = sampled(context.data).numbers[name], (*split.forbidden, *split.allowed)
     frame = _grouped(data, split, candidate)
@@ -189,23 +199,22 @@ def _judged(context: Context, split: Fits, candidate: Candidate, limit: float) -
     lone = candidate.is_lone_fraction and missing[0] > 1 and groups["fractions"][0] == missing[0]
     log_p = np.fmin(_log_p(statistic, imputed, by_fit[f], step, numbers.deviation) + math.log(candidate.tests), 0)
     beyond_chance = lone or log_p[hit].sum() < limit
-    if explained[statistic, f] > max(allowed, least) and beyond_chance:
-        if by_class and (len(set(imputed[hit])) <= 1 or not groups["scored"].to_numpy()[hit].any()):
-            return None
-        made = f"the {statistic}{f' by {prose.named(keys)}' if keys else ''} over {every[f].title}"
-    elif lone and not allowed and _is_unexplained(imputed, step, by_fit[suspected:]):
-        made = "a fraction, among whole numbers, that is neither the training mean nor the training median"
-    else:
+    errors = [numbers.deviation / np.sqrt(one.below + one.above) for one in by_fit[suspected:]]
+    is_near = not keys and any(
+        abs(imputed - one.mean) < LOSS_ERRORS * error for one, error in zip(by_fit[suspected:], errors, strict=True)
+    )
+    if explained[statistic, f] <= max(allowed, least) or not beyond_chance:
+        return Verdict(None) if is_near and not any(explained.values()) else None
+    if by_class and (len(set(imputed[hit])) <= 1 or not groups["scored"].to_numpy()[hit].any()):
         return None
+    made = f"the {statistic}{f' by {prose.named(keys)}' if keys else ''} over {every[f].title}"
     rows, examples = data.tally(_IS_IMPUTED, frame.join(commonest, on=_GROUP).select(ROW, VALUE, _IMPUTED))
     words = prose.counted(rows, "row holds it", "rows hold it")
     if not by_class:
         words += f", and {split.allowed[0].title} alone gives another value"
-    return Trace(name, f"imputed with {made}", words, rows, examples, by_class)
-
-
-def _is_unexplained(imputed: np.ndarray, step: float, allowed: Sequence[Observed]) -> bool:
-    """A training mean may have been cut short rather than rounded."""
-    return not on_grid(imputed, NATURAL_STEP).all() and all(
-        abs(imputed - observed.mean) >= step for observed in allowed
+    # The means of values on a grid lie on a finer one.
+    fineness = max(step, numbers.usual_step / data.rows)
+    is_lucky = is_near and (
+        statistic == "median" or bool(ends) or _log_p(statistic, imputed, by_fit[f], fineness, errors[0][0])[0] >= limit
     )
+    return Verdict(Trace(name, f"imputed with {made}", words, rows, examples, by_class), is_lucky)

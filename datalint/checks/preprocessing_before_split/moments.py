@@ -24,8 +24,8 @@ from datalint.dataset.rows import Dataset
 
 MOST_POOLED = 32
 """Columns are judged in batches of this size, so that the work grows only with their number."""
-LEAST_OWN_VARIANCE = 0.01
-"""A term that the others explain but for this share of its variance is no further evidence."""
+LEAST_OWN_VARIANCE = 0.15
+"""A term that the others explain but for this share of its variance is left out: blanked cells would swamp the rest."""
 MOST_SCATTER = 2
 """An allowed set's miss counts up to so many times the variance that the held-out rows would cause by chance. More is
 drift, which has one direction in all columns, so that rows purged from training can cancel the held-out ones."""
