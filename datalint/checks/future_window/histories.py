@@ -109,9 +109,8 @@ class Histories:
 
     def _observations(self, index: int, period: str | None) -> Ints:
         """In random order. A value that lasts, or that all entities share at one time, is one observation."""
-        (start, stop), rng = self.runs(self.values[index]), np.random.default_rng(0)
-        is_first = (start == self.rows) & (self.period(period)[0] == self.rows if period else True)
-        rows = np.flatnonzero(is_first & ~np.isnan(self.values[index]))
+        (start, stop), rng = self.period(period) if period else self.runs(self.values[index]), np.random.default_rng(0)
+        rows = np.flatnonzero((start == self.rows) & ~np.isnan(self.values[index]))
         rows = rng.permutation(rows if period else rng.integers(rows, stop[rows]))[:MOST_OBSERVATIONS]
         distinct = np.unique(self.times[rows] + 1j * self.values[index][rows], return_index=True)[1]
         return rows[np.sort(distinct)] if len(distinct) == len(np.unique(self.times[rows])) else rows
@@ -126,14 +125,17 @@ class Histories:
         # The first row's value recurs with the cycle, which rules out nearly all cycles without a sort.
         differs, cycles = np.abs(values - values[:1]) > OTHER_VALUE, np.arange(2, LONGEST_CYCLE)
         cycles = cycles[((position[differs][:SUBSAMPLE] - position[:1])[:, None] % cycles).all(axis=0)]
-        for clock in [*self._calendar[:, rows], *(position % cycles[:, None]), *[times, position] * or_shared]:
+        clocks = [*self._calendar[:, rows], *(position % cycles[:, None]), *[times, position] * or_shared]
+        for at, clock in enumerate(clocks):
             if (differs & (clock == clock[:1])).any():
                 continue
             order = np.argsort(clock, kind="stable")
             same = np.diff(clock[order]) == 0
-            # Entities that share a moment do not show that its value recurs.
-            again = same & ((np.diff(times[order]) != 0) | or_shared)
-            if again.sum() > RECURRING_SHARE * len(rows) and np.abs(np.diff(values[order]))[same].max() <= SAME_VALUE:
+            # Entities that share a moment do not show that its value recurs, nor do the hours of one date.
+            moments = times // DAY if at < len(self._calendar) else times
+            again = same & ((np.diff(moments[order]) != 0) | or_shared)
+            looks = len(rows) if or_shared else 1 + np.count_nonzero(np.diff(clock) | np.diff(moments))
+            if again.sum() > RECURRING_SHARE * looks and np.abs(np.diff(values[order]))[same].max() <= SAME_VALUE:
                 return True
         return False
 

@@ -107,7 +107,9 @@ def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
         # Where the later rows leave the statistic as it was, only a luckier fit could set it apart from the past's.
         whole = pair.features(pair.cells(window, rows), [(model.statistic, model.form)]).T
         needy &= ~np.isclose(whole, _trailing(pair, model, unknown, rows, slid=False), FLOAT64_ERROR, 0)[:, 0]
-        is_lookup = _is_lookup(whole[errors <= rounding, 0], stored[errors <= rounding])
+        # A lookup of one value is an ordinary join.
+        is_one = window.first == window.last is not None
+        is_lookup = not is_one and _is_lookup(whole[errors <= rounding, 0], stored[errors <= rounding])
     each = np.abs([*_from_the_past(pair, model, rows, unknown), pair.values[rows]] - stored)
     misses = np.nan_to_num(each[pair.loss(np.maximum(each - rounding, 0)).argmin()], nan=pair.guess + 2 * rounding)
     left = float(np.median(misses[needy & (misses > rounding)])) if (needy & (misses > rounding)).any() else np.inf

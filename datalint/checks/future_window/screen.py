@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from datalint.analysis.arrays import Flags, Floats, Ints, batches
+from datalint.analysis.arrays import Flags, Floats, Ints, batches, spaced
 from datalint.analysis.significance import z_limit
 from datalint.checks.future_window.histories import Histories
 
@@ -37,6 +37,8 @@ SEARCHED_POOLS = 4
 """The pools that correlate most are split into their members. A leak shows in those of its source and near copies."""
 BATCH = 16
 """The columns that are transformed at once."""
+MOST_BANDS, SCORING_ROWS = 20, 600
+"""Text with no more levels may name the bands of a number. So many rows give each level dozens to be scored by."""
 TIE = 0.85
 """Sources within this share of the best correlation carry the same news, so the earliest and plainest goes first."""
 
@@ -68,6 +70,10 @@ class Screen:
             series[:, part] = _prewhitened(values[part], behind, is_time[part], rises[part] + falls[part] > 0)
         self.moves, self.counts_down = rises + falls > 0, falls > COUNTDOWN * rises
         self.series: NDArray[Any] = series.reshape(2 * self.width, -1)
+        self._ahead = self.series[: self.width]
+        if bands := _scored(values, behind, [at for at, one in enumerate(sample.inputs) if one.kind == "text"]):
+            self._ahead, at = self._ahead.copy(), list(bands)
+            self._ahead[at] = _prewhitened(np.array([*bands.values()]), behind, is_time[at], self.moves[at])[0]
         self.offered = np.flatnonzero(~np.isin(np.arange(len(self.series)) % self.width, list(left_out)))
         self.pools, self.step = min(max(MOST_PRODUCTS // self.width, LEAST_POOLS), len(self.offered)), sample.step
         self.by_chance = z_limit(SCREEN_CHANCE, 2 * self.pools * self.possible.sum()) / np.sqrt(len(behind))
@@ -82,6 +88,9 @@ class Screen:
         """Whether the pools hide even a plain look-ahead."""
         return bool(self.pools < len(self.offered) and self.pooled_by_chance > PLAIN_CORRELATION)
 
+    def _own(self, first: int) -> NDArray[Any]:
+        return self._ahead if first > 0 else self.series[: self.width]
+
     def _spectra(self, series: Floats) -> Floats:
         """Of each block with the rows that its offsets reach (overlap-save), as frequency by block by series."""
         block, blocks = self.block, -(-series.shape[1] // self.block)
@@ -89,9 +98,8 @@ class Screen:
         spans = np.lib.stride_tricks.sliding_window_view(padded, 2 * block, axis=1)[:, ::block]
         return np.ascontiguousarray(np.fft.rfft(spans).T)
 
-    def _correlations(self, columns: slice, spectra: Floats) -> Floats:
+    def _correlations(self, own: Floats, spectra: Floats) -> Floats:
         """As offset by column by series."""
-        own = self.series[: self.width][columns]
         rows = own.shape[1]
         blocks = np.pad(own, ((0, 0), (0, -rows % self.block))).reshape(len(own), -1, self.block)
         crossed = np.ascontiguousarray(np.fft.rfft(blocks, 2 * self.block).transpose(2, 0, 1).conj()) @ spectra
@@ -100,7 +108,7 @@ class Screen:
     def _strongest_of_batch(self, start: int, first: int, last: int, *members: int) -> tuple[Floats, Ints]:
         """As column by series, or by pool: the best correlation from `first` to `last`, and its offset."""
         spectra = self._of_members(*members) if members else self._pooled
-        found = self._correlations(slice(start, start + BATCH), spectra)
+        found = self._correlations(self._own(first)[start : start + BATCH], spectra)
         found[(self.offsets < first) | (self.offsets > last)] = 0
         return found.max(axis=0), self.offsets[found.argmax(axis=0)]
 
@@ -111,7 +119,7 @@ class Screen:
         best, offsets = (part[column % BATCH] for part in batch)
         if among:
             return members if best.max() > least else []
-        own, kept = self.series[column], list[int]()
+        own, kept = self._own(first)[column], list[int]()
         for pool in np.argsort(-best)[:SEARCHED_POOLS]:
             if best[pool] >= self.pooled_by_chance:
                 crossed = self.series[self._pools[pool]] @ np.roll(own, offsets[pool])
@@ -127,7 +135,7 @@ class Screen:
             if not len(members := np.array(self._searched(column, first, last, among, least))):
                 return []
             spectra = self._of_members(*members) if among else self._spectra(self.series[members])
-        found = self._correlations(slice(column, column + 1), spectra)[:, 0]
+        found = self._correlations(self._own(first)[column : column + 1], spectra)[:, 0]
         sources, peaks = members % self.width, []
         for source in sorted(set(sources[found[wanted].max(axis=0, initial=0) > least].tolist()) - {column}):
             profile = found[:, sources == source].max(axis=1)
@@ -136,6 +144,27 @@ class Screen:
             peaks.append(Peak(source, float(profile[wanted].max()), ahead, behind))
         tie = TIE * max((peak.correlation for peak in peaks), default=0)
         return sorted(peaks, key=lambda p: (-min(p.correlation, tie), p.ahead[0] * (last > 0), not self.step(p.source)))
+
+
+def _scored(values: Floats, behind: Ints, texts: Sequence[int]) -> dict[int, Floats]:
+    """Text with each level replaced by its mean in the next row of the series that the levels tell most of.
+
+    This is optimal scaling. Hashes put bands in any order, in which their steps up and down may cancel.
+    """
+    rows = np.flatnonzero(behind[1:] > 0)
+    if not (texts and len(rows := rows[spaced(len(rows), SCORING_ROWS)])):
+        return {}
+    later, found = _standardised(values[:, rows + 1]), {}
+    for column in texts:
+        seen = values[column, rows]
+        levels = np.unique(seen[~np.isnan(seen)])
+        if 2 < len(levels) <= MOST_BANDS:
+            members = (seen == levels[:, None]).astype("f4")
+            means = members @ later.T / (sizes := members.sum(axis=1))[:, None]
+            means[:, column] = 0
+            best = means[:, (sizes @ means**2).argmax()]
+            found[column] = np.where(np.isin(values[column], levels), np.interp(values[column], levels, best), np.nan)
+    return found
 
 
 def _prewhitened(values: Floats, behind: Ints, is_time: Flags, moves: Flags) -> Floats:
