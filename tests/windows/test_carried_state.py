@@ -96,3 +96,12 @@ def test_the_hours_of_one_date_do_not_make_its_value_part_of_the_calendar(period
     table = shops(count=3, days=3_000).with_columns(day=(DAY.cast(pl.Int64) * 3_600_000).cast(pl.Datetime("ms")))
     table = table.with_columns(month=DAY.dt.month(), date=DAY.dt.day(), is_weekend=DAY.dt.weekday() > 5)
     assert accused(table.with_columns(x=highest.over(SHOP, DAY.dt.truncate(period)))) == expected
+
+
+@pytest.mark.parametrize(("highest", "expected"), [(SALES.max(), ["x"]), (SALES.cum_max(), [])])
+def test_named_bands_of_a_weeks_maximum_are_followed(highest, expected):
+    table = shops().with_columns(x=highest.over(SHOP, DAY.dt.truncate("1w")))
+    band = (pl.col("x").rank("min") - 1) * 4 // pl.len()
+    assert (
+        accused(table.with_columns(band.replace_strict(dict(enumerate(["low", "mid", "high", "extreme"]))))) == expected
+    )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from datalint.analysis.arrays import Floats
+from datalint.analysis.arrays import Floats, spaced
 from datalint.analysis.rounding import FLOAT32_ERROR
 from datalint.analysis.significance import log_binomial_tail
 from datalint.checks.future_window.histories import Histories
@@ -17,6 +17,8 @@ NEIGHBOURS = 256
 """A column is compared with so many statistics, the nearest on a random projection, however wide the table."""
 LEAST_CORRELATION = 0.8
 """Of ranks, for a statistic to be worth a fit."""
+PERIODS_PER_BAND = 4
+"""With fewer, the levels of any column would explain much of a statistic by chance."""
 LEAST_SOURCES = 3
 """Fitted for each column, as its source's near copies rank alike."""
 LEAST_LEVELS = 13
@@ -34,11 +36,12 @@ USUAL_TARGETS = (0, 1, -1, 100)
 
 
 def whole_periods(sample: Histories, period: str) -> Cells | None:
-    """Every series in the first periods of several rows, if there are a few."""
+    """Every series in some periods of several rows, if there are a few."""
     low, high = sample.period(period)
     whole = (sample.opens | (low > sample.start)) & (sample.closes | (high < sample.stop))
-    low = np.flatnonzero((low == sample.rows) & whole & (high - low > 1))[:MOST_PERIODS]
-    low = low[: max(MOST_ROWS // (high[low] - low).max(initial=1), LEAST_PERIODS)]
+    low = np.flatnonzero((low == sample.rows) & whole & (high - low > 1))
+    low = low[spaced(len(low), MOST_PERIODS)]
+    low = low[spaced(len(low), max(MOST_ROWS // (high[low] - low).max(initial=1), LEAST_PERIODS))]
     return Cells(sample.values, sample.times, low, low, high[low]) if len(low) > 2 else None
 
 
@@ -56,7 +59,11 @@ def held_candidates(cells: Cells, columns: Collection[int]) -> Iterator[tuple[in
     for column, ranks in zip(held, unit_ranks(low[held]), strict=True):
         first = np.searchsorted(positions[order], abs(ranks @ axis)) - NEIGHBOURS // 2
         near = order[max(min(first, len(order) - NEIGHBOURS), 0) :][:NEIGHBOURS]
-        strengths = np.abs(offered[near] @ ranks)
+        # The correlation ratio does not depend on the order of a few levels, which text does not have.
+        members = ranks == np.unique(ranks)[:, None]
+        is_banded = PERIODS_PER_BAND * len(members) <= len(ranks)
+        basis = members / np.sqrt(members.sum(axis=1, keepdims=True)) if is_banded else ranks[None]
+        strengths = np.linalg.norm(offered[near] @ basis.T, axis=1)
         best = dict.fromkeys(sources[near[at]] for at in np.argsort(-strengths) if strengths[at] >= LEAST_CORRELATION)
         # Among few periods, many statistics rank alike.
         yield from ((column, int(source)) for source in list(best)[: max(MOST_PERIODS // len(axis), LEAST_SOURCES)])
