@@ -121,15 +121,13 @@ def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Li
     for place in np.flatnonzero(is_telling.any(axis=0)):
         column, evidence = close[place], np.zeros(len(SCALED_TO))
         for index in np.flatnonzero(is_telling[:, place]).tolist():
-            if index in _EXTREMES and not (
-                (gaps[index, column] <= slack[place]).mean()
-                >= limits.least_share
-                > _recurring(np.sort(_EXTREMES[index] * values[place]))
-            ):
+            recurring = _recurring(np.sort(_EXTREMES[index] * values[place])) if index in _EXTREMES else 0
+            if recurring and not (gaps[index, column] <= slack[place]).mean() >= limits.least_share > recurring:
                 continue
             # A value other than these is learned from one of the periods.
             free = np.abs(targets[index, column] - USUAL_TARGETS).min() > within[index, place]
-            chance = max(chances[index, place], LEAST_P)
+            # It may be the lowest reading of a coarse instrument, which recurs about as often as the next ones.
+            chance = max(chances[index, place], LEAST_P, free * (recurring - 1 / size))
             evidence[index] = log_binomial_tail(met[index, place].sum() - free, size - free, chance)
         # The mean and the total tell the same.
         is_sure = evidence.sum() - evidence[:2].max() <= limits.log_p and len(np.unique(values[place])) >= LEAST_LEVELS
