@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import narwhals as nw
@@ -101,7 +100,11 @@ def imputations(context: Context, found: Sequence[Sequence[Candidate]]) -> Itera
     split, verdicts = fits(context.data), list[Verdict]()
     limit = log_p_limit(context.threshold("significance"), sum(map(bool, found)))
     for tried in found:
-        verdicts += islice(filter(None, (_judged(context, split, one, limit) for one in tried)), 1)
+        last = None
+        for candidate in tried:
+            if (last := _judged(context, split, candidate, limit) or last) and last.trace:
+                break
+        verdicts += [last] if last else []
     are_lost = 2 * sum(not one.trace for one in verdicts) > len(verdicts)
     yield from (one.trace for one in verdicts if one.trace and not (are_lost and one.needs_every_row))
 
