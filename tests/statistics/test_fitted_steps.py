@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.leaks import variants
 from benchmarks.leaks.preprocessing import STEPS, oversampled, prepared
 from benchmarks.leaks.tables import loans, loans_spec
 
@@ -138,3 +139,10 @@ def test_columns_whose_mean_is_round_by_nature_are_not_centred(project, rng):
     )
     spec = loans_spec(data="data.parquet")
     assert project.check(spec, table, "--select", "preprocessing-before-split").brief == []
+
+
+@pytest.mark.parametrize("seed", [104, 105, 106])
+def test_a_class_median_near_the_training_mean_is_still_tried_by_class(tmp_path, seed):
+    [variant] = (one for one in variants() if one.name == "gaps_hold_the_median_by_class")
+    hits, extra = variant.judge(tmp_path, seed, leaky=True)
+    assert hits and not extra
