@@ -238,7 +238,7 @@ class Pair:
 
 @lru_cache
 def _features(window: Window) -> list[Feature]:
-    is_one = window.unit == "rows" and window.first == window.last
+    is_one = window.unit == "rows" and window.is_single
     # Either end of a fixed window is a single row, and only a gap has ends to interpolate between.
     idle = [" at "] * (window.unit == "rows" and None not in window) + ["interpolated"] * (window.unit != "gap")
     return [one for one in _FEATURES if (one[0] == LAST if is_one else not any(w in one[0] for w in idle))]

@@ -173,7 +173,7 @@ def _is_accounted_for(context: Context, name: str, pair: Pair) -> bool:
 def _fixed(context: Context, keys: tuple[str, ...], match: Match) -> Finding:
     pair, (window, words, form, *_), data, needy = match.pair, match.model, context.data, len(match.needy)
     name, source = pair.sample.inputs[pair.column].name, pair.sample.inputs[pair.source]
-    words = form.format("{v} {w}" if window.first == window.last is not None else words).replace("{w}", str(window))
+    words = form.format("{v} {w}" if window.is_single else words).replace("{w}", str(window))
     young, sources = source.is_label and "{v}" in words, [pair.sample.inputs[index] for index in pair.sources]
     read = str(source)
     if pair.partner:

@@ -108,8 +108,7 @@ def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
         whole = pair.features(pair.cells(window, rows), [(model.statistic, model.form)]).T
         needy &= ~np.isclose(whole, _trailing(pair, model, unknown, rows, slid=False), FLOAT64_ERROR, 0)[:, 0]
         # A lookup of one value is an ordinary join.
-        is_one = window.first == window.last is not None
-        is_lookup = not is_one and _is_lookup(whole[errors <= rounding, 0], stored[errors <= rounding])
+        is_lookup = not window.is_single and _is_lookup(whole[errors <= rounding, 0], stored[errors <= rounding])
     each = np.abs([*_from_the_past(pair, model, rows, unknown), pair.values[rows]] - stored)
     misses = np.nan_to_num(each[pair.loss(np.maximum(each - rounding, 0)).argmin()], nan=pair.guess + 2 * rounding)
     left = float(np.median(misses[needy & (misses > rounding)])) if (needy & (misses > rounding)).any() else np.inf
@@ -125,9 +124,8 @@ def _confirmed(pair: Pair, model: Model, limits: Limits) -> Match | None:
     seen, hits = np.sort(stored), stored[needy & met]
     alike = np.searchsorted(seen, hits + slack, side="right") - np.searchsorted(seen, hits - slack) - 1
     chance = np.exp(np.log(np.clip(np.maximum(alike / len(seen), slack / left), LEAST_P, 1)).mean())
-    share = float(
-        np.interp(max(chance, is_lookup), (limits.precision, COARSE), (limits.fine_share, limits.least_share))
-    )
+    share = float(np.interp(chance, (limits.precision, COARSE), (limits.fine_share, limits.least_share)))
+    share = limits.least_share if is_lookup else share
     log_p = log_binomial_tail(len(hits), needy.sum(), chance) + np.log(pair.tried_on_confirming_rows)
     if min(met.mean(), met[needy].mean()) < share or log_p > limits.log_p:
         return None

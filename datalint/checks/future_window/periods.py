@@ -121,9 +121,11 @@ def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Li
     for place in np.flatnonzero(is_telling.any(axis=0)):
         column, evidence = close[place], np.zeros(len(SCALED_TO))
         for index in np.flatnonzero(is_telling[:, place]).tolist():
-            recurring = _recurring(np.sort(_EXTREMES[index] * values[place])) if index in _EXTREMES else 0
-            if recurring and not (gaps[index, column] <= slack[place]).mean() >= limits.least_share > recurring:
-                continue
+            recurring = 0.0
+            if index in _EXTREMES:
+                recurring = _recurring(np.sort(_EXTREMES[index] * values[place]))
+                if (gaps[index, column] <= slack[place]).mean() < limits.least_share or recurring >= limits.least_share:
+                    continue
             # A value other than these is learned from one of the periods.
             free = np.abs(targets[index, column] - USUAL_TARGETS).min() > within[index, place]
             # It may be the lowest reading of a coarse instrument, which recurs about as often as the next ones.

@@ -31,6 +31,11 @@ class Window(NamedTuple):
     first: int | None = None
     last: int | None = None
 
+    @property
+    def is_single(self) -> bool:
+        """Whether it is one row or one moment."""
+        return self.first is not None and self.first == self.last
+
     def moved(self, step: int, *, pinned: bool) -> list["Window"]:
         firsts, lasts = ([None] if edge is None else [edge, edge - step, edge + step] for edge in self[1:])
         edges = product(firsts[:1] if pinned else firsts, lasts)

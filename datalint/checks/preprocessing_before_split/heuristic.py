@@ -37,7 +37,7 @@ def check(context: Context) -> Outcomes:
         imputed = suspected_imputations(data, names)
         traces |= {one.name: one for one in imputations(context, imputed) if one.by_class or one.name not in traces}
         if not reason:
-            inexact = {name: found for name, found in zip(names, imputed, strict=True) if name not in traces}
+            inexact = {name: found for name, found in imputed.items() if name not in traces}
             traces |= {one.name: one for one in nearly_exact(context, inexact)}
         synthetic = interpolated(context) if will_split and not _is_declared(context) else None
     by_step = defaultdict(list)

@@ -1,7 +1,7 @@
 """Whether imputed values are a statistic of all rows, or of the row's own class. This reads all rows."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import narwhals as nw
@@ -86,27 +86,33 @@ def _log_p(statistic: str, imputed: Floats, observed: Observed, step: float, dev
     return np.asarray(np.log(np.fmin(p, 1)))
 
 
-def suspected_imputations(data: Dataset, names: Sequence[str]) -> list[list[Candidate]]:
-    """For each column. Without a split, only an imputation by class can be wrong."""
+def suspected_imputations(data: Dataset, names: Sequence[str]) -> dict[str, list[Candidate]]:
+    """Without a split, only an imputation by class can be wrong."""
     split = fits(data)
     fitted = [sampled(data).where(fit.member) for fit in (*split.forbidden, *split.allowed)]
-    return [
-        [one for one in candidates(data, name, fitted) if split.allowed or data.label in one.keys] for name in names
-    ]
+    return {
+        name: [one for one in candidates(data, name, fitted) if split.allowed or data.label in one.keys]
+        for name in names
+    }
 
 
-def imputations(context: Context, found: Sequence[Sequence[Candidate]]) -> Iterator[Trace]:
+def imputations(context: Context, found: Mapping[str, Sequence[Candidate]]) -> Iterator[Trace]:
     """Where most imputed means are inexact, rows were lost, and then the odd one can meet a statistic by luck."""
-    split, verdicts = fits(context.data), list[Verdict]()
-    limit = log_p_limit(context.threshold("significance"), sum(map(bool, found)))
-    for tried in found:
-        last = None
-        for candidate in tried:
-            if (last := _judged(context, split, candidate, limit) or last) and last.trace:
-                break
-        verdicts += [last] if last else []
+    split = fits(context.data)
+    limit = log_p_limit(context.threshold("significance"), sum(map(bool, found.values())))
+    verdicts = [one for tried in found.values() if (one := _of_column(context, split, tried, limit))]
     are_lost = 2 * sum(not one.trace for one in verdicts) > len(verdicts)
     yield from (one.trace for one in verdicts if one.trace and not (are_lost and one.needs_every_row))
+
+
+def _of_column(context: Context, split: Fits, tried: Sequence[Candidate], limit: float) -> Verdict | None:
+    """The first verdict with a trace; failing that, one without."""
+    inexact = None
+    for verdict in filter(None, (_judged(context, split, candidate, limit) for candidate in tried)):
+        if verdict.trace:
+            return verdict
+        inexact = verdict
+    return inexact
 
 
 def _grouped(data: Dataset, split: Fits, candidate: Candidate) -> Frame:

@@ -48,15 +48,14 @@ def _moments(name: str, numbers: Column, imputed: Sequence[Candidate]) -> Moment
 
 def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -> Iterator[Trace]:
     """`columns` has the suspected imputations of each."""
-    numbers = sampled(context.data).numbers
-    suspects = [one for name, imputed in columns.items() if (one := _moments(name, numbers[name], imputed))]
+    view, split = sampled(context.data), fits(context.data)
+    suspects = [one for name, imputed in columns.items() if (one := _moments(name, view.numbers[name], imputed))]
     if len(suspects) < 2:
         return
-    view, split = sampled(context.data), fits(context.data)
     count = math.ceil(len(suspects) / MOST_POOLED)
     batches = [suspects[start::count] for start in range(count)]
     limit = log_p_limit(context.threshold("significance") / SCALING_Z, count * len(split.forbidden))
-    sizes, *sums = _sums(context.data, batches, (*split.forbidden, *split.allowed))
+    sizes, sums = _sums(context.data, batches, (*split.forbidden, *split.allowed))
     for batch, totals in zip(batches, sums, strict=True):
         owners = np.array([c for c, one in enumerate(batch) for _ in one.terms])
         covariance = np.cov(_terms(view, batch), aweights=view.weights)
@@ -77,15 +76,15 @@ def _terms(view: Sample, batch: Sequence[Moments]) -> Floats:
     return np.nan_to_num([term(view.numbers[one.name].values) for one in batch for term in one.terms])
 
 
-def _sums(data: Dataset, batches: Sequence[Sequence[Moments]], sets: Sequence[Fit]) -> list[Floats]:
-    """The size of each set; and then, for each batch, each term's sum over each set."""
+def _sums(data: Dataset, batches: Sequence[Sequence[Moments]], sets: Sequence[Fit]) -> tuple[Floats, list[Floats]]:
+    """The size of each set; and for each batch, each term's sum over each set."""
     if (view := sampled(data)).is_whole:
         members = np.array([view.where(fit.member) for fit in sets], float).T
-        return [members.sum(axis=0), *(_terms(view, batch) @ members for batch in batches)]
+        return members.sum(axis=0), [_terms(view, batch) @ members for batch in batches]
     terms = [nw.lit(1), *(term(finite(data, one.name)) for batch in batches for one in batch for term in one.terms)]
     asked = {(t, f): fit.only(term).sum() for t, term in enumerate(terms) for f, fit in enumerate(sets)}
     sums = np.array([value or 0 for value in data.measure(asked).values()], float).reshape(len(terms), len(sets))
-    return [sums[0], *np.split(sums[1:], np.cumsum([sum(len(one.terms) for one in batch) for batch in batches])[:-1])]
+    return sums[0], np.split(sums[1:], np.cumsum([sum(len(one.terms) for one in batch) for batch in batches])[:-1])
 
 
 def _subsets(
