@@ -35,7 +35,7 @@ meaning: |
   A step may be fitted on every set before the last labelled one. Where those rows give the same values as all rows do,
   as they often do for a median or a range, there is no finding. Rows that repeat within their set are also counted once.
   Where a column was winsorised afterwards, its lost tails are estimated, so a mean shows less often, and a scale usually
-  only on several columns. Where a few rows or cells were lost afterwards, a standard scale usually shows on six columns
+  only on several columns. Where a few rows or cells were lost afterwards, a standard scale usually shows on eight columns
   together, and an imputed mean on about twelve.
 why: |
   An imputer or a scaler passes the held-out rows' distribution into training. Selection and resampling pass far more:
