@@ -74,9 +74,10 @@ def test_nanosecond_times(project, session):
 
 @pytest.mark.parametrize(("kind", "was"), [("spark", None), ("connect", "false")])
 def test_settings_are_left_as_they_were_also_after_an_error(project, request, kind, was):
+    session = request.getfixturevalue(kind)
+    # Only now, since the fixture skips where PySpark is missing.
     from pyspark.sql.functions import raise_error
 
-    session = request.getfixturevalue(kind)
     if was:
         session.conf.set(NANOS, was)
     before = dict(session.conf.getAll)
