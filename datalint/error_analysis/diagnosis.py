@@ -19,6 +19,7 @@ from datalint.models import metrics
 from datalint.models.metrics import ratio
 from datalint.models.target import Array
 from datalint.prose import amount, percent
+from datalint.reporters.wording import advice
 
 LEAST_GAIN = 0.02
 """As a share of the baseline's error. A smaller gain is beyond chance on a large table, and still of no use."""
@@ -186,7 +187,7 @@ def _steps(report: Diagnosis) -> Iterator[str]:
     """Causes come before their symptoms: a broken feature or a missing term also makes slices score badly."""
     worst, metrics = report.worst_rows, report.metrics
     for leak in report.leaks:
-        yield f"{leak.help.rstrip('.')} ({leak.rule}), since no figure here holds until then"
+        yield f"{advice(leak)}, since no figure here holds until then"
     for shift in worst.shifts:
         if shift.shared:
             yield f"find out what happened to `{shift.column}` at {shift.at}, and fix it at its source"

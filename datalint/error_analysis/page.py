@@ -14,7 +14,6 @@ from datalint.prose import amount, cell_words
 from datalint.reporters import notebook
 from datalint.reporters.html import Content, Html, charts, parts, sentence, tag
 from datalint.reporters.html.charts import BandPoint, Bar
-from datalint.reporters.html.parts import page
 from datalint.spec.durations import DAY
 
 SHOWN_SLICES = 12
@@ -44,7 +43,7 @@ summary { color: var(--accent); cursor: pointer; }
 
 
 def render(report: Diagnosis) -> str:
-    return page(
+    return parts.page(
         report.cases.spec.file,
         _verdict(report, report.next_step),
         _baselines(report),
@@ -174,7 +173,7 @@ def _residuals(report: Diagnosis) -> Html:
             tag(
                 "p", parts.badge("doubt", one.pattern), " ", sentence(f"Along {axis_words(one.column)}, {one.detail}.")
             ),
-            parts.note(tag("b", "To fix: "), sentence(f"{one.fix}.")),
+            parts.note(parts.to_fix(one.fix)),
         )
         for one in report.residuals
     ]
@@ -218,7 +217,7 @@ def _worst(report: Diagnosis) -> Html:
         f"The worst {prose.counted(len(report.worst), 'row')}",
         tag("ul", (tag("li", sentence(line)) for line in summary.shared_words(report)), class_="entries"),
         listed(report.worst[:OPEN_ROWS]),
-        tag("details", tag("summary", f"The other {len(rest)} rows"), listed(rest)) if rest else None,
+        parts.folded(f"The other {len(rest)} rows", listed(rest)) if rest else None,
         lead=sentence(f"By {summary.loss_words(report)}." + " `--show-values` adds their cells." * (not columns)),
         id="worst",
     )
@@ -243,5 +242,5 @@ def _record(row: WorstRow, columns: Sequence[str]) -> Html:
     return parts.entry(
         tag("p", tag("b", f"{row.file}, row {row.row}"), ": ", sentence(facts)),
         cells(columns[: summary.SHOWN_CELLS]),
-        tag("details", tag("summary", prose.counted(len(rest), "further column")), cells(rest)) if rest else None,
+        parts.folded(prose.counted(len(rest), "further column"), cells(rest)) if rest else None,
     )

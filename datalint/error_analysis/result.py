@@ -17,7 +17,7 @@ from datalint.error_analysis.diagnosis import Diagnosis, interval
 from datalint.files import is_stream, write_whole
 from datalint.findings import REPORT_VERSION, CannotCheck
 from datalint.io.table import ROW, ROWS_PER_FILE
-from datalint.models.wording import json_ready
+from datalint.reporters import json_ready
 
 OPENING = '\ufeff"source_file","source_row",'
 """How every export begins. Excel reads UTF-8 only after that mark."""

@@ -7,8 +7,9 @@ from datalint.analysis.scores import Estimate
 from datalint.error_analysis.diagnosis import Diagnosis, bias_words
 from datalint.error_analysis.slices import Slice
 from datalint.error_analysis.traits import Trait
-from datalint.models.wording import METRIC_WORDS, finding_line, in_sections
+from datalint.models.target import METRIC_WORDS
 from datalint.prose import amount, cell_words, percent
+from datalint.reporters.text import finding_line, in_sections
 
 SHOWN = 5
 SHOWN_NOISE = 2

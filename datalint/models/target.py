@@ -15,6 +15,7 @@ MOST_CLASSES = 30
 POOLED = "(other)"
 CHANCE = {"roc_auc": 0.5, "r2": 0.0}
 """What the best constant scores, by each metric."""
+METRIC_WORDS = {"roc_auc": "ROC AUC", "r2": "R²"}
 
 
 @dataclass(frozen=True, eq=False)

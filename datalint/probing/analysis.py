@@ -16,7 +16,7 @@ from datalint.models.folds import given_folds
 from datalint.models.metrics import resampling
 from datalint.models.own import OwnModel, kind_learned_by
 from datalint.models.sample import MOST_CELLS, MOST_ROWS, Sample, draw_sample, labelled_dataset, leaks_in
-from datalint.models.wording import METRIC_WORDS
+from datalint.models.target import METRIC_WORDS
 from datalint.probing import page, summary
 from datalint.probing.as_fixed import as_fix_has_it
 from datalint.probing.baselines import baselines_for

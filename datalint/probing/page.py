@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 from datalint import rulebook
 from datalint.analysis.scores import Difference
-from datalint.models.target import CHANCE
-from datalint.models.wording import METRIC_WORDS
+from datalint.models.target import CHANCE, METRIC_WORDS
 from datalint.probing import summary
 from datalint.probing.result import Inflation, Probed, interval
 from datalint.prose import figure
 from datalint.reporters import notebook
 from datalint.reporters.html import Content, Html, parts, sentence, tag
 from datalint.reporters.html.charts import Bar, bars, grouped_bars
-from datalint.reporters.html.parts import page
 
 SHOWN_FEATURES = 15
 """About one screen. The JSON report has the rest."""
@@ -21,7 +19,7 @@ SHOWN_FEATURES = 15
 def render(report: Probed) -> str:
     findings = [parts.finding(found) for found in report.findings]
     skips = [parts.note(sentence(f"Not checked: {line}.")) for line in summary.unchecked(report)]
-    return page(
+    return parts.page(
         report.checked[0].spec,
         parts.stopped(report.problems),
         _verdict(report),

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from datalint.analysis.scores import Difference, Earlier, Estimate, Shuffled
 from datalint.files import read_whole
 from datalint.findings import CannotCheck
-from datalint.models.wording import json_ready
 from datalint.prose import figure
+from datalint.reporters import json_ready
 from datalint.reporters.notebook import CheckReport
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from datalint import prose, rulebook
 from datalint.findings import Finding
-from datalint.models.wording import METRIC_WORDS, finding_line, in_sections
+from datalint.models.target import METRIC_WORDS
 from datalint.probing.result import Inflation, Probed, interval
 from datalint.prose import figure
+from datalint.reporters.text import finding_line, in_sections
+from datalint.reporters.wording import advice
 
 SHOWN_FEATURES = 5
 """As many as are also refitted without."""
@@ -44,7 +46,7 @@ def render(report: Probed) -> str:
 
 def unchecked(report: Probed) -> list[str]:
     """The probe's own skips, and the names of the other rules that have any."""
-    own = [skip for skip in report.skipped if rulebook.rules()[skip.rule].evidence == ["model"]]
+    own = [skip for skip in report.skipped if rulebook.rules()[skip.rule].only_command == "probe"]
     others = dict.fromkeys(skip.rule for skip in report.skipped if skip not in own)
     lines = [f"{skip.rule}: {skip.reason}" for skip in own]
     return [*lines, f"{prose.listed(others, 4)}: `datalint check` says why"] if others else lines
@@ -54,6 +56,12 @@ def unfixed(report: Probed) -> str:
     """What to add to the score with the findings fixed, where it still holds a leak."""
     left = sum(not leak.is_fixed for leak in report.prices) + len(report.left)
     return f", but for {left:,} that could not be" if left else ""
+
+
+def scores_sentence(report: Probed) -> str:
+    """Both scores, for a review."""
+    given, fixed = figure(report.as_given), f"{figure(report.honest)} with the findings fixed{unfixed(report)}"
+    return f"{METRIC_WORDS[report.metric]} is {given} as given, and {fixed}."
 
 
 def uncovered(report: Probed) -> list[str]:
@@ -112,7 +120,7 @@ def next_step(report: Probed) -> str:
     inflating = [by_fingerprint[leak.fingerprint] for leak in report.prices if leak.size]
     doubts = [found for found in report.warnings if found.evidence == "model"]
     for found in (*inflating, *report.errors, *doubts, *report.warnings, *other_findings(report)):
-        return f"{found.help.rstrip('.')} ({found.rule})"
+        return advice(found)
     return next(iter(uncovered(report)), "no leak was found, so see where the model goes wrong with `datalint errors`")
 
 

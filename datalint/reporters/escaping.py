@@ -31,7 +31,7 @@ def command_line(*words: str) -> str:
 
     def spelled_out(word: str) -> str:
         codes = word.encode(errors="surrogateescape")
-        return "".join(chr(code) if code < 128 and chr(code).isalnum() else f"\\x{code:02x}" for code in codes)
+        return "".join(chr(code) if bytes([code]).isalnum() else f"\\x{code:02x}" for code in codes)
 
     return " ".join(shlex.quote(word) if inert(word) == word else f"$'{spelled_out(word)}'" for word in words)
 

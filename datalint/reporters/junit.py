@@ -3,7 +3,6 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from datalint import prose
 from datalint.findings import Checked, Finding, Report
 from datalint.prose import printable
 from datalint.reporters import wording
@@ -42,12 +41,12 @@ def _suite(checked: Checked, report: Report) -> Element:
     for skip in report.skipped:
         if skip.spec == checked.spec:
             reason = printable(skip.reason)
-            SubElement(_case(suite, wording.skip_title(skip)), "skipped", message=reason).text = reason
+            SubElement(_case(suite, wording.title(skip)), "skipped", message=reason).text = reason
     return suite
 
 
 def _add_finding(suite: Element, finding: Finding) -> None:
-    case = _case(suite, f"{finding.rule} on {prose.named(finding.columns, 3)}" if finding.columns else finding.rule)
+    case = _case(suite, wording.title(finding))
     location = wording.finding_location(finding)
     if finding.severity == "info":
         body = SubElement(case, "system-out")

@@ -45,7 +45,7 @@ class CheckReport(Report):
             parts.verdict(tone_of(self), wording.verdict(self).removesuffix("."), checked),
             map(_finding, self.findings[:OPEN_FINDINGS]),
             folded_findings(self.findings[OPEN_FINDINGS:], "further finding"),
-            folded(f"{rules} skipped, in whole or in part", _notes(skips)) if skips else None,
+            parts.folded(f"{rules} skipped, in whole or in part", _notes(skips)) if skips else None,
             None if self.sources else _notes([WITHOUT_A_SPEC]),
         )
 
@@ -60,35 +60,29 @@ def tone_of(report: Report) -> parts.Tone:
 
 
 def cell(*contents: Content) -> str:
-    """One cell's output. MathJax is told to pass it over; and it finds no delimiter that has an element to itself."""
+    """One cell's output. MathJax must not typeset it: classes say so, and each of its delimiters is set in a span."""
     style = Path(__file__).with_name("html").joinpath("notebook.css").read_text(encoding="utf-8").partition("\n")[2]
     body = re.sub(r"[$\\]", lambda sign: f"<span>&#{ord(sign[0])};</span>", joined(contents).source)
     return tag("div", Html(body), tag("style", Html(style)), class_="datalint tex2jax_ignore mathjax_ignore").source
 
 
-def folded(title: str, *contents: Content) -> Html:
-    return tag("details", tag("summary", title), contents)
-
-
 def in_full(summary: str) -> Html:
     """The command's text, folded."""
-    return folded("In full", tag("pre", ((line, Html("\n")) for line in summary.splitlines())))
+    return parts.folded("In full", tag("pre", ((line, Html("\n")) for line in summary.splitlines())))
 
 
 def folded_findings(findings: Sequence[Finding], noun: str) -> Content:
-    return folded(prose.counted(len(findings), noun), map(_finding, findings)) if findings else None
+    return parts.folded(prose.counted(len(findings), noun), map(_finding, findings)) if findings else None
 
 
 def _finding(found: Finding) -> Html:
-    *notes, _ = wording.notes(found)
-    notes = [note + ", counted from 1" * note.startswith("see row") for note in notes]
-    # The lines of a mapping are those of a text that the user has not seen.
+    notes = wording.details(found, after_rows=", counted from 1")
+    # A spec that was passed as a mapping has no lines that the user could look up.
     notes += [f"at line {span.line} of {span.document}" for span, _ in found.marks[:1] if span.file != "<spec>"]
-    badge = parts.badge(parts.SEVERITY_TONES[found.severity], found.severity)
     return parts.entry(
-        tag("p", badge, " ", tag("b", found.rule), ": ", sentence(found.message)),
+        tag("p", parts.severity_badge(found), " ", tag("b", found.rule), ": ", sentence(found.message)),
         _notes([". ".join(map(prose.capitalised, notes))]),
-        tag("p", tag("b", "To fix: "), sentence(f"{as_keywords(found.help)}.")),
+        tag("p", parts.to_fix(as_keywords(found.help))),
     )
 
 

@@ -77,7 +77,7 @@ def _notifications(report: Report) -> Iterator[Json]:
     for skip in report.skipped:
         yield {
             "level": "note",
-            "message": _message(f"skipped {wording.skip_title(skip)}: {skip.reason}"),
+            "message": _message(f"skipped {wording.title(skip)}: {skip.reason}"),
             "associatedRule": {"id": skip.rule},
             "locations": [_location(wording.top_of(skip.spec))],
         }

@@ -1,4 +1,4 @@
-"""The report for people, in the manner of a compiler."""
+"""Text for a terminal: the report, in the manner of a compiler, and the layout of other commands' summaries."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -14,6 +14,8 @@ from datalint.reporters import wording
 from datalint.reporters.escaping import inert
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "info": "1;36", "frame": "1;34", "strong": "1", "quiet": "2"}
+_WRAP_WIDTH = 110
+"""Fits a wide terminal, and the log of a CI job."""
 _WIDEST_LINE = 140
 """A longer line of a spec, such as minified JSON, is cut around its mark."""
 _MOST_SKIPS = 8
@@ -50,6 +52,23 @@ def render_problems(report: Report, *, colour: bool = False) -> str:
         + "\n\n"
         for problem in report.problems
     )
+
+
+def finding_line(finding: Finding) -> str:
+    return f"{finding.severity}[{finding.rule}]: {finding.message}"
+
+
+def in_sections(opening: str, sections: Mapping[str, Sequence[str]], next_step: str) -> str:
+    """The summary of `probe` or `errors`. A section without lines is left out."""
+    blocks = [
+        "\n".join([title, *(_wrapped(line, "  ") for line in lines)]) for title, lines in sections.items() if lines
+    ]
+    return "\n\n".join([_wrapped(opening, ""), *blocks, _wrapped(f"Next: {next_step}.", "")]) + "\n"
+
+
+def _wrapped(line: str, indent: str) -> str:
+    hanging = indent * 3
+    return fill(inert(line), _WRAP_WIDTH, initial_indent=indent, subsequent_indent=hanging, break_on_hyphens=False)
 
 
 class _Page:
@@ -113,12 +132,12 @@ class _Page:
 
 
 def _skip_line(reason: str, skips: Sequence[Skip], *, has_data: bool) -> str:
-    titles = list(dict.fromkeys(map(wording.skip_title, skips)))
+    titles = list(dict.fromkeys(map(wording.title, skips)))
     named = has_data or len(titles) <= _MOST_SKIPS_WITHOUT_DATA
     what = prose.listed(titles, _MOST_SKIPS) if named else prose.counted(len({skip.rule for skip in skips}), "rule")
     # A line never starts with users' text, which a CI system could take for a command.
     line = inert(f"skipped ({reason}): {what}")
-    return fill(line, 110, initial_indent="  - ", subsequent_indent="    | ", break_on_hyphens=False)
+    return fill(line, _WRAP_WIDTH, initial_indent="  - ", subsequent_indent="    | ", break_on_hyphens=False)
 
 
 def _width(text: str) -> int:

@@ -16,12 +16,22 @@ CANNOT_CHECK = "cannot-check"
 
 
 def notes(finding: Finding) -> list[str]:
-    """What follows the message: the cost, the rows to look at, the owner and the fix."""
+    """What follows the message: its details, and the fix."""
+    return [*details(finding), f"help: {finding.help}"]
+
+
+def details(finding: Finding, after_rows: str = "") -> list[str]:
+    """The cost, the rows to look at and the owner. `after_rows` follows a list of row numbers."""
     owner = [f"owner: {finding.owner}"] if finding.owner else []
-    return [finding.cost, *_example_notes(finding.examples), *owner, f"help: {finding.help}"]
+    return [finding.cost, *_example_notes(finding.examples, after_rows), *owner]
 
 
-def _example_notes(examples: Sequence[Example]) -> Iterator[str]:
+def advice(finding: Finding) -> str:
+    """The fix, as the next step of a summary."""
+    return f"{finding.help.rstrip('.')} ({finding.rule})"
+
+
+def _example_notes(examples: Sequence[Example], after_rows: str) -> Iterator[str]:
     if any(example.values for example in examples):
         for file, row, values in examples:
             cells = (f"{name} = {'null' if value is None else value}" for name, value in (values or {}).items())
@@ -30,11 +40,12 @@ def _example_notes(examples: Sequence[Example]) -> Iterator[str]:
         by_file = [(file, [str(one.row) for one in rows]) for file, rows in groupby(examples, lambda one: one.file)]
         locations = (f"{prose.agreeing(rows, 'row', 'rows')} {prose.listed(rows)} of {file}" for file, rows in by_file)
         hint = "; --show-values names the folders" * any("=<hidden " in file for file, _ in by_file)
-        yield f"see {'; '.join(locations)}{hint}"
+        yield f"see {'; '.join(locations)}{hint}{after_rows}"
 
 
-def skip_title(skip: Skip) -> str:
-    return f"{skip.rule} on {prose.named(skip.columns, most=3)}" if skip.columns else skip.rule
+def title(outcome: Finding | Skip) -> str:
+    """The rule, and the columns that it is about."""
+    return f"{outcome.rule} on {prose.named(outcome.columns, most=3)}" if outcome.columns else outcome.rule
 
 
 def skips_by_reason(report: Report, spec: str) -> dict[str, list[Skip]]:
@@ -48,8 +59,7 @@ def skips_by_reason(report: Report, spec: str) -> dict[str, list[Skip]]:
 def skip_lines(report: Report, spec: str) -> list[str]:
     """One line for each reason, with every rule named."""
     return [
-        f"skipped {', '.join(map(skip_title, skips))}: {reason}"
-        for reason, skips in skips_by_reason(report, spec).items()
+        f"skipped {', '.join(map(title, skips))}: {reason}" for reason, skips in skips_by_reason(report, spec).items()
     ]
 
 
@@ -92,7 +102,7 @@ def unmet(report: Report, required: Collection[str], command: str) -> Iterator[P
     """The `required` rules that were not checked in full."""
     for skip in report.skipped:
         if skip.rule in required:
-            yield Problem(f"{skip.spec}: {skip_title(skip)} is required, but was skipped: {skip.reason}")
+            yield Problem(f"{skip.spec}: {title(skip)} is required, but was skipped: {skip.reason}")
     for name in sorted(required):
         if (only := rulebook.rules()[name].only_command) not in (None, command):
             yield Problem(f"{name} is required, but only `datalint {only}` runs it")

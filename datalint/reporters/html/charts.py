@@ -17,6 +17,8 @@ PHONE_CHARACTERS = 60
 """What a line of a dense matrix holds on a phone. Further columns continue below."""
 AXIS_CHARACTERS = 36
 """What an axis holds on a phone, with the room between its labels."""
+BAND_TICKS = 4
+"""Bands stand side by side, so their axes are narrow."""
 
 
 class Bar(NamedTuple):
@@ -124,4 +126,6 @@ def band(title: str, points: Sequence[BandPoint], *, x_words: Callable[[float], 
         class_="plot",
         label=title,
     )
-    return tag("figure", tag("figcaption", title), plot, _axis(across, across.ticks(4), x_words), class_="band")
+    return tag(
+        "figure", tag("figcaption", title), plot, _axis(across, across.ticks(BAND_TICKS), x_words), class_="band"
+    )

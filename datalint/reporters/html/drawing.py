@@ -1,4 +1,4 @@
-"""SVG placed in percentages, so that a picture fills any width while its text keeps its size."""
+"""SVG positioned in percentages, so that a picture fills any width while its text keeps its size."""
 
 import math
 from collections.abc import Iterable

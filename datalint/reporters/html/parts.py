@@ -65,8 +65,17 @@ def note(*contents: Content) -> Html:
     return tag("p", contents, class_="note")
 
 
+def folded(title: Content, *contents: Content, **attributes: str | bool) -> Html:
+    """Contents that show when their title is clicked."""
+    return tag("details", tag("summary", title), contents, **attributes)
+
+
 def badge(tone: Tone, words: str) -> Html:
     return tag("span", tag("span", SYMBOLS[tone], aria_hidden="true"), " ", words, class_=f"badge {tone}")
+
+
+def severity_badge(found: Finding) -> Html:
+    return badge(SEVERITY_TONES[found.severity], found.severity)
 
 
 def verdict(tone: Tone, headline: Content, *contents: Content) -> Html:
@@ -83,6 +92,10 @@ def stopped(problems: Sequence[Problem]) -> Content:
 
 def next_step(words: str) -> Html:
     return tag("p", tag("b", "Next: "), sentence(f"{words}."))
+
+
+def to_fix(words: str) -> Content:
+    return tag("b", "To fix: "), sentence(f"{words}.")
 
 
 def left_off(number: int, noun: str) -> Content:
@@ -110,12 +123,11 @@ def figures(items: Iterable[tuple[str, str, Content]]) -> Html:
 
 
 def entry(*contents: Content) -> Html:
-    """One of a run of things that a section lists, under a rule."""
+    """One item of a section's list, set off by a line above it."""
     return tag("div", contents, class_="finding")
 
 
 def finding(found: Finding) -> Html:
     """What is wrong, what it costs and how to fix it."""
-    heading = tag("p", badge(SEVERITY_TONES[found.severity], found.severity), " ", sentence(found.message))
-    remark = note(sentence(f"{found.rule}: {found.cost}. "), tag("b", "To fix: "), sentence(f"{found.help}."))
-    return entry(heading, remark)
+    heading = tag("p", severity_badge(found), " ", sentence(found.message))
+    return entry(heading, note(sentence(f"{found.rule}: {found.cost}. "), to_fix(found.help)))

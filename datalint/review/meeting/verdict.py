@@ -98,7 +98,11 @@ def verdict(
     asked = prose.counted(unsettled, "question is", "questions are") if unsettled else "No question is"
     whose = f" for {owner}" if owner else ""
     detail = f"{report.checked[0].trust}. Of {len(outcomes)} checks, {tally}. {asked} open{whose}."
-    return Verdict(*_headline(report, outcomes, unknown), detail + (_scores(probed) if probed else ""))
+    if probed:
+        from datalint.probing.summary import scores_sentence
+
+        detail += f" {scores_sentence(probed)}"
+    return Verdict(*_headline(report, outcomes, unknown), detail)
 
 
 def _headline(report: Report, outcomes: Sequence[Outcome], unknown: int) -> tuple[Tone, str]:
@@ -115,13 +119,3 @@ def _headline(report: Report, outcomes: Sequence[Outcome], unknown: int) -> tupl
     if trusted := sum(level == "declared" for level in report.checked[0].verification.values()):
         return "good", f"No leak was found, with {prose.counted(trusted, 'feature')} taken on trust"
     return "good", "No leak was found"
-
-
-def _scores(probed: "Probed") -> str:
-    from datalint.models.wording import METRIC_WORDS
-    from datalint.probing.summary import unfixed
-    from datalint.prose import figure
-
-    given, honest = figure(probed.as_given), figure(probed.honest)
-    fixed = f"with the findings fixed{unfixed(probed)}"
-    return f" {METRIC_WORDS[probed.metric]} is {given} as given, and {honest} {fixed}."

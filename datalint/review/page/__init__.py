@@ -36,8 +36,8 @@ def render(meeting: Meeting) -> str:
         body: Content = _overview(meeting), questions, _skipped(meeting)
     else:
         title = spec.model.name or f"Predicting {spec.label}"
-        summary = tag("summary", "Background, for the modelling team")
-        body = _request(meeting), questions, tag("details", summary, _overview(meeting), _skipped(meeting), id="more")
+        more = parts.folded("Background, for the modelling team", _overview(meeting), _skipped(meeting), id="more")
+        body = _request(meeting), questions, more
     return parts.page(
         title,
         body,
@@ -183,8 +183,8 @@ def _about(meeting: Meeting, question: Question) -> Iterator[Content]:
             tag("button", name, type="button", class_="chip", title=spec.declaration(name).column.description)
             for name in question.columns
         )
-        summary = tag("summary", f"{len(question.columns):,} columns", tag("span", ": pick any that differ"))
-        yield tag("details", summary, tag("div", chips, class_="chips"), open=len(question.columns) <= MOST_OPEN_CHIPS)
+        summary = f"{len(question.columns):,} columns", tag("span", ": pick any that differ")
+        yield parts.folded(summary, tag("div", chips, class_="chips"), open=len(question.columns) <= MOST_OPEN_CHIPS)
 
 
 def _skipped(meeting: Meeting) -> Content:
