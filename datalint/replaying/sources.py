@@ -53,7 +53,7 @@ def _read(spec: Spec, request: Request, name: str) -> Source:
     if origin is None:
         raise CannotCheck(Problem(f"the source `{name}` has no `data` to replay the pipeline on", declared.locate()))
     wanted = source_wanted(spec, name)
-    keys = {*spec.model.key, *(key for entity in spec.model.entities for key in entity.keys)}
+    keys = {*spec.model.key, *spec.entity_keys}
     point = spec.model.prediction_point
     keys -= wanted.times | wanted.numbers | {point and point.column}
     table = PolarsAdapter().read([origin], wanted._replace(keys=wanted.keys | keys))

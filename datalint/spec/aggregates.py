@@ -5,8 +5,21 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from datalint import prose
-from datalint.spec.values import NAME, SCALAR, Cells, Length, Model, Name, Parsed, ParsedOr, Shorthand, parse_moment
+from datalint.spec.values import (
+    NAME,
+    SCALAR,
+    Cells,
+    Length,
+    Model,
+    Name,
+    Parsed,
+    ParsedOr,
+    Shorthand,
+    as_list,
+    parse_moment,
+)
 
+# Each has an entry in `point_in_time.functions.FUNCTIONS`.
 Function = Literal[
     "count",
     "sum",
@@ -25,10 +38,12 @@ Function = Literal[
 ]
 AGES: tuple[Function, ...] = ("time_since_first", "time_since_last")
 DECAYING: tuple[Function, ...] = ("sum", "count", "mean")
+_OF_EVENTS_ALONE: tuple[Function, ...] = ("count", "any", "none", *AGES)
+"""These need no column to read."""
 
 
 def _paired_keys(value: object) -> object:
-    names = [value] if isinstance(value, str) else value
+    names = as_list(value)
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
         return {name: name for name in names}
     return value
@@ -98,7 +113,7 @@ class Aggregate(Model):
 
     @model_validator(mode="after")
     def _uses_its_keys(self) -> Self:
-        if self.of is None and self.function not in (None, "count", "any", "none", *AGES):
+        if self.of is None and self.function not in (None, *_OF_EVENTS_ALONE):
             raise ValueError(f"`{self.function}` needs `of`, the column to aggregate")
         for key, length, functions in (("unit", self.unit, AGES), ("half_life", self.half_life, DECAYING)):
             if length is not None and self.function not in functions:

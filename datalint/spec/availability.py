@@ -15,6 +15,11 @@ from datalint.spec.models import Column, FittedOn, Timestamp, Window
 from datalint.spec.resolved import Spec
 
 
+def _at_most(length: Duration | None) -> float:
+    """In microseconds. None is later by an unstated time."""
+    return float("inf") if length is None else length.longest
+
+
 class Delay(NamedTuple):
     """The time that a window's events take to become available. A length of None is `after`: never in time."""
 
@@ -43,7 +48,7 @@ class Cause(NamedTuple):
 
     @property
     def is_late(self) -> bool:
-        return self.at is None or self.at.longest > 0
+        return _at_most(self.at) > 0
 
     @property
     def anchor(self) -> str | None:
@@ -73,13 +78,12 @@ class Timeline:
         """The cause that decides: a late one, else an unknown one, else a timestamp, else the latest."""
 
         def weight(cause: Cause) -> tuple[bool, bool, bool, float]:
-            at = float("inf") if cause.at is None else cause.at.longest
-            return cause.is_late, cause.kind == "unknown", cause.kind == "timestamp", at
+            return cause.is_late, cause.kind == "unknown", cause.kind == "timestamp", _at_most(cause.at)
 
         return max(self.causes(name), key=weight)
 
     def by_cause(self, features: Iterable[str], *kinds: str) -> list[tuple[Cause, tuple[str, ...]]]:
-        """Each cause of these kinds, with the features that it reaches. Columns dated by one pattern share a cause."""
+        """Each cause of these kinds, with the features that it reaches. The columns of one pattern share a cause."""
         groups: dict[object, tuple[Cause, dict[str, None]]] = {}
         for name in features:
             for cause in self.causes(name):
@@ -142,7 +146,7 @@ class Timeline:
             yield Cause("offset", name)
         elif column.window:
             yield from self._window(name, column, column.window)
-            # An anchor that also dates something is a target day, which is known before it comes.
+            # An anchor that is also a timestamp is the day that is forecast, which is known before it comes.
             anchor = column.window.anchor
             if anchor and anchor != name and anchor not in self.spec.timestamp_columns | self.spec.outcome_timestamps:
                 yield from (self._through(name, cause) for cause in self._causes[anchor] if cause.kind != "unknown")
@@ -191,7 +195,7 @@ class Timeline:
         if source and source.source.delay is not None:
             words = f"`{source.name}` events take {source.source.delay.words()} to become available"
             delays.append(Delay(source.source.delay, words, source.locate("delay")))
-        slowest = max(delays, key=lambda d: float("inf") if d.length is None else d.length.longest, default=None)
+        slowest = max(delays, key=lambda delay: _at_most(delay.length), default=None)
 
         label = self.spec.model.label
         untimed_label = label.takes is None and any(cause.kind == "label" for _, cause in behind)
@@ -204,16 +208,15 @@ class Timeline:
         unknown = [cause for _, cause in behind if cause.kind == "unknown"]
         if untimed_label and not label.available_at:
             unknown.append(Cause("unknown", self.spec.label))
-        if (as_of and slowest and (slowest.length is None or slowest.length.longest > 0)) or (
-            slowest and (unknown or timestamped) and slowest.length is not None and slowest.length.longest < 0
-        ):
+        # An as-of window leaves out what is late, and one early input says nothing of those with no fixed delay.
+        longest = _at_most(slowest.length) if slowest else 0
+        if (as_of and longest > 0) or ((unknown or timestamped) and longest < 0):
             slowest = None
         wait = slowest.length if slowest else ZERO
         at = None if wait is None else window.to.plus(wait) if window.anchor is None else ZERO
         # Counting the table's own rows reads no value, and the row being predicted exists at its prediction point.
         vouched = (delays and not unknown) or (aggregate and not source and not aggregate.reads) or valid_to
-        ends_at_t0 = window.anchor is None and window.closed in ("right", "both") and not window.to.longest
-        touches_t0 = ends_at_t0 and not (vouched or as_of or timestamped)
+        touches_t0 = window.ends_on_t0 and not (vouched or as_of or timestamped)
         # From a day off, a business day back and one on is the next business day, so only the rows can tell.
         cancels = bool(wait and wait.business_days and wait.business_days == -window.to.business_days)
         on_trust = as_of or timestamped or (cancels and window.anchor is None)
@@ -222,7 +225,7 @@ class Timeline:
             yield from unknown
 
     def event_causes(self, name: str, aggregate: Aggregate) -> Iterator[tuple[str, Cause]]:
-        """What dates each column that an aggregate reads, from the time of its own row or event."""
+        """The causes of each column that an aggregate reads, counted from the time of its own row or event."""
         for read in aggregate.reads:
             if aggregate.source is None or read == self.spec.label:
                 yield from ((read, cause) for cause in self.causes(read))

@@ -251,7 +251,7 @@ class Columns:
 
         filled = {}
         for key, values in stars.items():
-            # Under `*`, `*_at` dates `score` by `score_at`, and does not go on to date that by `score_at_at`.
+            # Under `*`, `*_at` gives `score` the timestamp `score_at`, but does not give that one `score_at_at`.
             is_input = any(one != entry.name and matches(entry.name, one) and matches(one, name) for one in values)
             applies = not is_input and name not in self._structural
             filled[key] = _renamed(getattr(entry.column, key), fill) if applies else Column.model_fields[key].default

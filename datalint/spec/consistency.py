@@ -11,11 +11,11 @@ from datalint import prose, rulebook
 from datalint.document import Key
 from datalint.findings import CannotCheck, Problem, Span
 from datalint.spec.aggregates import AGES, Aggregate
-from datalint.spec.columns import is_pattern
+from datalint.spec.columns import Declaration, is_pattern
 from datalint.spec.durations import Duration
 from datalint.spec.models import Timestamp
 from datalint.spec.resolved import Spec
-from datalint.spec.values import Moment, durations_in
+from datalint.spec.values import Moment, durations_in, unknown_key
 
 Locate = Callable[..., Span | None]
 
@@ -25,7 +25,7 @@ def inconsistencies(spec: Spec, *, whole: bool) -> Iterator[Problem]:
     yield from _unknown_rules(spec)
     yield from _unknown_sources(spec)
     yield from _windows_without_time(spec)
-    yield from _unusable_keys(spec)
+    yield from _label_with_formula(spec)
     yield from _tangled_columns(spec)
     if whole:
         yield from _faulty_sets(spec)
@@ -33,7 +33,7 @@ def inconsistencies(spec: Spec, *, whole: bool) -> Iterator[Problem]:
         yield from _faulty_exports(spec)
         yield from _business_days_without_dates(spec)
         yield from _purged_without_periods(spec)
-        yield from _label_dated_twice(spec)
+        yield from _label_later_than_maturation(spec)
         yield from _unusable_aggregates(spec)
         yield from _faulty_label_aggregate(spec)
 
@@ -46,8 +46,7 @@ def _unknown_rules(spec: Spec) -> Iterator[Problem]:
             continue
         valid = ["severity", *rules[name].thresholds]
         for key in (key for key in setting.model_extra or () if key not in valid):
-            hint = prose.suggestion(key, valid) or f"; the keys here are {prose.named(valid, most=20)}"
-            yield Problem(f"unknown key `{key}`{hint}", spec.document.locate(("rules", name, key), name=True))
+            yield Problem(unknown_key(key, valid), spec.document.locate(("rules", name, key), name=True))
     for index, waiver in enumerate(spec.model.waivers):
         if waiver.rule not in rules:
             yield Problem(rulebook.unknown_rule(waiver.rule), spec.locate("waivers", index, "rule"))
@@ -64,19 +63,22 @@ def _unknown_sources(spec: Spec) -> Iterator[Problem]:
             yield Problem(message, locate("aggregate", "source"))
 
 
-def _windows_without_time(spec: Spec) -> Iterator[Problem]:
+def _declarations(spec: Spec) -> Iterator[Declaration]:
+    """Of each name and pattern, unless its entries disagree, which `_tangled_columns` reports."""
     for name in spec.columns.names:
-        with suppress(CannotCheck):  # entries that disagree are reported as such
-            declaration = spec.declaration(name)
-            aggregate = declaration.column.aggregate
-            declared = spec.sources.get(aggregate.source or "") if aggregate and declaration.column.window else None
-            if declared and declared.source.time is None:
-                yield Problem(
-                    f"a `window` needs the `time` of the source `{declared.name}`", declaration.locate("window")
-                )
+        with suppress(CannotCheck):
+            yield spec.declaration(name)
 
 
-def _unusable_keys(spec: Spec) -> Iterator[Problem]:
+def _windows_without_time(spec: Spec) -> Iterator[Problem]:
+    for declaration in _declarations(spec):
+        aggregate = declaration.column.aggregate
+        declared = spec.sources.get(aggregate.source or "") if aggregate and declaration.column.window else None
+        if declared and declared.source.time is None:
+            yield Problem(f"a `window` needs the `time` of the source `{declared.name}`", declaration.locate("window"))
+
+
+def _label_with_formula(spec: Spec) -> Iterator[Problem]:
     for entry in spec.columns.written:
         if entry.name == spec.label and entry.column.expr:
             yield Problem("the label takes no `expr`, which says how a feature is made", entry.locate("expr"))
@@ -84,28 +86,24 @@ def _unusable_keys(spec: Spec) -> Iterator[Problem]:
 
 def _unusable_aggregates(spec: Spec) -> Iterator[Problem]:
     """Keys that would have no effect. A pattern may leave the rest to the entries that it is merged with."""
-    for name in spec.columns.names:
-        with suppress(CannotCheck):  # entries that disagree are reported as such
-            declaration = spec.declaration(name)
-            aggregate, window = declaration.column.aggregate, declaration.column.window
-            if name == spec.label:
-                for key in (key for key in ("aggregate", "window") if key in declaration.given_by):
-                    yield Problem(
-                        f"the label's `{key}` has no effect here; move it under `label`", declaration.locate(key)
-                    )
-                continue
-            if aggregate is None:
-                if window and window.rows and not is_pattern(name):
-                    yield Problem("`rows` counts the events of an `aggregate`", declaration.locate("window", "rows"))
-                continue
-            yield from _unusable_input(spec, aggregate, declaration.locate)
-            if not (window or is_pattern(name)) and (aggregate.half_life or aggregate.function in AGES):
-                key = "half_life" if aggregate.half_life else "function"
-                message = "the age of an event needs a `window`; for all earlier events write `window: {to: 0d}`"
-                yield Problem(message, declaration.locate("aggregate", key))
-            if window and aggregate.function and window.start == window.to and window.closed != "both":
-                message = "this window can hold no event; for those of one instant add `closed: both`"
-                yield Problem(message, declaration.locate("window"))
+    for declaration in _declarations(spec):
+        name, aggregate, window = declaration.name, declaration.column.aggregate, declaration.column.window
+        if name == spec.label:
+            for key in (key for key in ("aggregate", "window") if key in declaration.given_by):
+                yield Problem(f"the label's `{key}` has no effect here; move it under `label`", declaration.locate(key))
+            continue
+        if aggregate is None:
+            if window and window.rows and not is_pattern(name):
+                yield Problem("`rows` counts the events of an `aggregate`", declaration.locate("window", "rows"))
+            continue
+        yield from _unusable_input(spec, aggregate, declaration.locate)
+        if not (window or is_pattern(name)) and (aggregate.half_life or aggregate.function in AGES):
+            key = "half_life" if aggregate.half_life else "function"
+            message = "the age of an event needs a `window`; for all earlier events write `window: {to: 0d}`"
+            yield Problem(message, declaration.locate("aggregate", key))
+        if window and aggregate.function and window.start == window.to and window.closed != "both":
+            message = "this window can hold no event; for those of one instant add `closed: both`"
+            yield Problem(message, declaration.locate("window"))
 
 
 def _unusable_input(spec: Spec, aggregate: Aggregate, locate: Locate) -> Iterator[Problem]:
@@ -164,11 +162,11 @@ def _tangled_columns(spec: Spec) -> Iterator[Problem]:
             del graph[name]
 
 
-def _label_dated_twice(spec: Spec) -> Iterator[Problem]:
+def _label_later_than_maturation(spec: Spec) -> Iterator[Problem]:
     takes = spec.model.label.takes
     for entry in (entry for entry in spec.columns.entries if entry.name == spec.label):
         when = entry.column.available_at
-        if isinstance(when, Duration) and takes is not None and takes.minus(when).longest < 0:
+        if isinstance(when, Duration) and takes is not None and takes.is_shorter_than(when):
             message = f"this dates the label later than its `maturation` of {takes}; raise the maturation to {when}"
             yield Problem(message, entry.locate("available_at"))
 

@@ -76,7 +76,7 @@ class Data(Model):
             raise ValueError(f"`{name}` is not a time zone, such as UTC or Europe/Paris") from None
 
     @model_validator(mode="after")
-    def _one_place(self) -> Self:
+    def _one_location(self) -> Self:
         if self.path is not None and self.table is not None:
             raise ValueError("give `path` or `table`, not both")
         return self

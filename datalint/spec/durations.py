@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from datalint import prose
 from datalint.spec.calendars import EPOCH, MONDAY_TO_FRIDAY, WEEK, BusinessDays, most_days
 
 SECOND = 1_000_000
@@ -16,8 +15,8 @@ DAY = 24 * HOUR
 MEAN_MONTH = 146_097 * DAY // 4_800
 """The Gregorian calendar repeats after 146,097 days, which are 4,800 months."""
 MOST_YEARS = 1_000
-LONGEST = MOST_YEARS * 366 * DAY
 """Any time in the data, moved by so much, still fits 64-bit microseconds."""
+LONGEST = MOST_YEARS * 366 * DAY
 MOST_CHARACTERS = 100
 """Every unit spelled out takes fewer, and longer text would only slow the pattern and flood the message."""
 
@@ -75,6 +74,10 @@ class Duration(NamedTuple):
     def may_exceed(self, other: "Duration") -> bool:
         """Whether this can be longer than `other`, once like units have cancelled."""
         return self.minus(other).longest > 0
+
+    def is_shorter_than(self, other: "Duration") -> bool:
+        """Whatever the calendar, once like units have cancelled."""
+        return self.minus(other).longest < 0
 
     def after(self, moment: datetime) -> datetime:
         """The moment this long after `moment`, on its own calendar. It stops at the calendar's ends."""
@@ -135,7 +138,7 @@ class Duration(NamedTuple):
         parts = self._parts()
         if len({amount < 0 for amount, _, _ in parts}) > 1:
             return f"up to {Duration.elapsed(self.longest).words()}"
-        said = [f"{_number(amount)} {prose.agreeing(int(abs(amount) == 1), n, n + 's')}" for amount, _, n in parts]
+        said = [f"{_number(amount)} {name}{'s' * (abs(amount) != 1)}" for amount, _, name in parts]
         return " ".join(said) or "0 days"
 
     def relative_to(self, moment: str) -> str:

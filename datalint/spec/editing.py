@@ -56,21 +56,21 @@ def commented(text: str, comments: Mapping[Key, str], replacing: Collection[str]
 def save(texts: Mapping[Path, tuple[str, str]]) -> None:
     """Replace each file's old text by its new one: in all of them, or in none."""
     targets = {path.resolve(): path for path in texts}
-    drafts = {target: target.with_name(f".{target.name}.{os.getpid()}.new") for target in targets}
+    temporary = {target: target.with_name(f".{target.name}.{os.getpid()}.new") for target in targets}
     with ExitStack() as cleanup, ExitStack() as undo:
         try:
             originals = {}
             for target, path in sorted(targets.items()):
                 cleanup.enter_context(sole_writer(target))
-                cleanup.callback(drafts[target].unlink, missing_ok=True)
+                cleanup.callback(temporary[target].unlink, missing_ok=True)
                 old, new = texts[path]
                 originals[target] = target.read_bytes().decode(errors="replace")
                 if originals[target].removeprefix(_BYTE_ORDER_MARK) != old:
                     raise CannotCheck(f"{path.as_posix()} changed while datalint was running, so nothing was written")
-                write_whole(drafts[target], originals[target].removesuffix(old) + new)
-                shutil.copymode(target, drafts[target])
+                write_whole(temporary[target], originals[target].removesuffix(old) + new)
+                shutil.copymode(target, temporary[target])
             for target, path in targets.items():  # noqa: B007 (the message below names it)
-                drafts[target].replace(target)
+                temporary[target].replace(target)
                 undo.callback(write_whole, target, originals[target])
         except OSError as error:
             raise CannotCheck(f"cannot write {path.as_posix()}: {error.strerror}") from None
@@ -265,8 +265,8 @@ class _Layout:
         first = node.children[0].start
         indent = self._indent(self.bare.rfind("-", 0, first) if node.kind == "Sequence" else first)
         if node is self.root:
-            gap = self.newline * 2
-            spaced = gap in self.text.strip() and not self.text.endswith(gap)
+            blank_line = self.newline * 2
+            spaced = blank_line in self.text.strip() and not self.text.endswith(blank_line)
             sections = ([f"{indent}{name}:", *self._block(value, indent + "  ")] for name, value in new.items())
             return self._lines(self.last_line, [*[""] * spaced, *(line for lines in sections for line in lines)])
         at = self._line(node.end)[2]

@@ -21,6 +21,7 @@ FUNCTIONS = {
 """With the least and the most arguments of each."""
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _NOT, _COMPARISON, _SIGN = 3, 4, 7
+"""On the scale of _BINDING."""
 _BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, _COMPARISON), "+": 5, "-": 5, "**": 8}
 """Python's precedence: a higher number binds more tightly."""
 _BINDING |= dict.fromkeys(("*", "/", "//", "%"), 6)
@@ -143,7 +144,9 @@ class _Parser:
 
     def call(self, name: str, depth: int) -> Formula:
         if name not in FUNCTIONS:
-            raise ValueError(f"there is no function `{name}`; the functions are {prose.named(FUNCTIONS, most=20)}")
+            raise ValueError(
+                f"there is no function `{name}`; the functions are {prose.named(FUNCTIONS, most=len(FUNCTIONS))}"
+            )
         arguments = [self.expression(0, depth + 1)]
         while self.takes(","):
             arguments.append(self.expression(0, depth + 1))

@@ -22,13 +22,15 @@ from datalint.spec.durations import Duration
 from datalint.spec.models import Include, SpecFile
 from datalint.spec.options import Options, option_for
 from datalint.spec.resolved import DeclaredSource, Origin, Spec
-from datalint.spec.values import on_calendar
+from datalint.spec.values import MOST_CHOICES, on_calendar, unknown_key
 
 Reader = Callable[[Path], Document]
 MOST_INCLUDES = 1_000
 """Far beyond a real spec, and few enough to read at once."""
 MOST_PATTERNS = 2_000
 """Thousands that share their literal parts would each be tried on every name."""
+MOST_REPAIRS = 8
+"""Rounds of removing faulty keys. Each can spoil only the mapping that held one, and no model is nested so deeply."""
 _STAND_INS = {"version": "1", "label": {"column": ""}}
 M = TypeVar("M", bound=BaseModel)
 _EXPECTED = {
@@ -71,7 +73,7 @@ def load_options(options: Mapping[str, Any], name: str) -> Spec:
 
 @contextmanager
 def without_lines(*, unless: tuple[type[CannotCheck], ...] = ()) -> Iterator[None]:
-    """Problems raised within lose their places, which are in a text that the user has not seen."""
+    """Problems raised within lose their line numbers, which are in a text that the user has not seen."""
     try:
         yield
     except unless:
@@ -205,8 +207,7 @@ def validated(model: type[M], document: Document, stand_ins: dict[str, Any]) -> 
     if not isinstance(document.data, dict) or len(errors) > MOST_PROBLEMS:
         return None, problems
     data = deepcopy(document.data)
-    # Each removal can spoil only the mapping that held it, so the rounds are as few as the spec is deep.
-    for _ in range(8):
+    for _ in range(MOST_REPAIRS):
         for detail in reversed(errors):
             _remove(data, detail["loc"])
         try:
@@ -217,7 +218,7 @@ def validated(model: type[M], document: Document, stand_ins: dict[str, Any]) -> 
 
 
 def _remove(data: Any, key: Key) -> None:
-    """Delete the value at `key`, or its nearest parent below the top. A list goes whole, since items have places."""
+    """Delete the value at `key`, or its nearest parent below the top. A list goes whole, or its indices would shift."""
     holder, name = None, None
     for part in key:
         if not isinstance(data, dict) or part not in data:
@@ -232,15 +233,13 @@ def _problem(model: type[BaseModel], document: Document, detail: ErrorDetails) -
     if not key and kind == "model_type":
         return Problem("expected a mapping of keys, starting with `version: 1`", document.locate(key))
     if kind == "extra_forbidden":
-        valid = _valid_keys(model, key[:-1])
-        hint = prose.suggestion(str(key[-1]), valid) or f"; the keys here are {prose.named(valid, most=20)}"
-        return Problem(f"unknown key `{key[-1]}`{hint}", document.locate(key, name=True))
+        return Problem(unknown_key(str(key[-1]), _valid_keys(model, key[:-1])), document.locate(key, name=True))
     if kind == "missing":
         return Problem(f"`{_dotted(key)}` is required", document.locate(key[:-1], name=True))
     if kind == "literal_error":
         choices = detail["ctx"]["expected"].split("'")[1::2]
         hint = prose.suggestion(given, choices) if isinstance(given, str) else ""
-        message = f"expected {prose.named(choices, most=20, joiner='or')}{hint}"
+        message = f"expected {prose.named(choices, most=MOST_CHOICES, joiner='or')}{hint}"
     elif kind == "model_type" and (valid := _valid_keys(model, key)):
         message = f"expected a mapping, with keys such as {prose.named(valid[:3], joiner='or')}"
     elif kind in _EXPECTED:

@@ -94,7 +94,7 @@ def label_fact(spec: Spec) -> str:
         label_aggregate_fact(spec),
         counts_business_days(label) and calendar_fact(spec),
     ]
-    return ", ".join(part for part in parts if isinstance(part, str))
+    return _stated(parts)
 
 
 def label_aggregate_fact(spec: Spec) -> str | None:
@@ -112,7 +112,7 @@ def source_fact(source: Source) -> str:
         source.valid_to is not None and f"valid until `{source.valid_to}`",
         source.known_in_advance and "known in advance",
     ]
-    return ", ".join(part for part in parts if isinstance(part, str))
+    return _stated(parts)
 
 
 def _doubt(cause: Cause) -> str | None:
@@ -156,7 +156,7 @@ def _aggregate(aggregate: Aggregate) -> str:
         aggregate.unit and f"in steps of {evened(aggregate.unit)}",
         aggregate.half_life and f"with a half-life of {evened(aggregate.half_life)}",
     ]
-    return " ".join(part for part in parts if isinstance(part, str) and part)
+    return _stated(parts, " ")
 
 
 def _tests(test: Filter) -> Iterator[str]:
@@ -176,7 +176,7 @@ def _window(window: Window) -> str:
         window.anchor is not None and f"counted from `{window.anchor}`",
         window.rows and f"the latest {window.rows}",
     ]
-    return ", ".join(part for part in parts if isinstance(part, str))
+    return _stated(parts)
 
 
 def _moment(column: str, offset: Duration) -> str:
@@ -185,3 +185,8 @@ def _moment(column: str, offset: Duration) -> str:
 
 def _every(items: Iterable[str]) -> str:
     return ", ".join(sorted(set(items)))
+
+
+def _stated(parts: Iterable[object], joiner: str = ", ") -> str:
+    """A part that does not apply is whatever falsy value ruled it out."""
+    return joiner.join(part for part in parts if isinstance(part, str) and part)

@@ -1,7 +1,7 @@
 """The keys of a spec."""
 
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -29,15 +29,18 @@ from datalint.spec.values import (
     ParsedOr,
     Shorthand,
     Time,
+    as_list,
+    only_version,
     text_means,
 )
 
 Word = Literal["before", "after", "unknown"]
 FittedOn = Literal["all", "train", "out_of_fold"]
 Closed = Literal["left", "right", "both", "none"]
-_WORDS: tuple[Word, ...] = ("before", "after", "unknown")
+_WORDS: tuple[Word, ...] = get_args(Word)
 _DAY_NAMES = {*WEEKDAYS, "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
-_LEVELS = ["error", "warning", "info", "off"]
+_Level = Literal["error", "warning", "info", "off"]
+_Version = Annotated[int, only_version(1, "specs")]
 
 
 class Timestamp(Model):
@@ -57,15 +60,9 @@ def _parse_availability(text: str) -> Duration | Word:
     return parse_duration(text)
 
 
-def _parse_version(text: str) -> int:
-    if text != "1":
-        raise ValueError(f"this datalint reads specs of version 1, not `{text}`")
-    return 1
-
-
 def _day_names(value: object) -> object:
     """`Saturday` is `sat`."""
-    names = [value] if isinstance(value, str) else value
+    names = as_list(value)
     if not isinstance(names, list):
         return value
     return [name[:3].lower() if str(name).lower() in _DAY_NAMES else name for name in names]
@@ -96,7 +93,7 @@ class Calendar(Model):
     """The days that a duration such as `5bd` passes over."""
 
     weekend: Annotated[tuple[Weekday, ...], Shorthand(_day_names, {"type": "string"})] = USUAL_WEEKEND
-    holidays: Annotated[tuple[Day, ...], Shorthand(lambda v: [v] if isinstance(v, str) else v, NAME)] = ()
+    holidays: Annotated[tuple[Day, ...], Shorthand(as_list, NAME)] = ()
 
     @model_validator(mode="after")
     def _has_business_days(self) -> Self:
@@ -132,7 +129,7 @@ class Period(Model):
 
     @model_validator(mode="after")
     def _runs_forwards(self) -> Self:
-        if self.start is not None and self.to is not None and self.to.minus(self.start).longest < 0:
+        if self.start is not None and self.to is not None and self.to.is_shorter_than(self.start):
             raise ValueError(f"the window runs backwards, from {self.start} to {self.to}")
         return self
 
@@ -145,6 +142,15 @@ class Window(Period):
     as_of: bool = Field(default=False, description="Only events readable at the prediction point were used.")
     rows: int | None = Field(default=None, ge=1, le=2**31, description="Only so many of its latest events.")
     anchor: Name | None = Field(default=None, description="A time column that the offsets count from, in place of t0.")
+
+    @property
+    def includes_end(self) -> bool:
+        return self.closed in ("right", "both")
+
+    @property
+    def ends_on_t0(self) -> bool:
+        """Whether the last instant that it includes is that of the prediction."""
+        return self.anchor is None and self.includes_end and not self.to.longest
 
 
 class LabelWindow(Period):
@@ -186,7 +192,7 @@ class Label(Model):
     def takes(self) -> Duration | None:
         """The maturation, or the end of the label's period if that is later: it cannot be final sooner."""
         end = self.window.to if self.window else None
-        if self.maturation is None or (end is not None and self.maturation.minus(end).longest < 0):
+        if self.maturation is None or (end is not None and self.maturation.is_shorter_than(end)):
             return end
         return self.maturation
 
@@ -244,7 +250,7 @@ class Served(Model):
     data: DataOrPath
 
     @model_validator(mode="after")
-    def _has_place(self) -> Self:
+    def _has_location(self) -> Self:
         if self.data.place is None:
             raise ValueError("`data` needs a `path` or a `table`")
         return self
@@ -271,7 +277,7 @@ class RuleSetting(Model):
     __pydantic_extra__: dict[str, Annotated[float, Field(allow_inf_nan=False, ge=0)]] = Field(init=False)
 
     severity: Annotated[
-        Literal["error", "warning", "info", "off"] | None,
+        _Level | None,
         # YAML 1.1 writers save a bare `off` as false.
         Shorthand(lambda value: "off" if value == "false" else value, {"const": False}),
     ] = None
@@ -293,7 +299,7 @@ class Waiver(Model):
 class Include(Model):
     """A file of columns and sources that specs share."""
 
-    version: Annotated[int, Parsed(_parse_version, "1", {"const": 1})] = 1
+    version: _Version = 1
     owner: Name | None = Field(default=None, description="Who answers for the columns that name no owner.")
     include: Names = Field(default=(), description="Files of further columns and sources, relative to this file.")
     sources: Annotated[dict[str, Source], OPTIONAL] = {}
@@ -305,7 +311,7 @@ class Include(Model):
 class SpecFile(Include):
     """A datalint spec: when each column of a dataset is known, relative to the prediction."""
 
-    version: Annotated[int, Parsed(_parse_version, "1", {"const": 1})]
+    version: _Version
     name: Name | None = None
     description: str | None = None
     data: DataOrPath | None = Field(
@@ -323,7 +329,7 @@ class SpecFile(Include):
     served: Served | None = None
     preprocessing: tuple[Step, ...] = ()
     rules: Annotated[
-        dict[str, Annotated[RuleSetting, text_means("severity", {"enum": [*_LEVELS, False]})]], OPTIONAL
+        dict[str, Annotated[RuleSetting, text_means("severity", {"enum": [*get_args(_Level), False]})]], OPTIONAL
     ] = {}
     waivers: Annotated[tuple[Waiver, ...], Shorthand(lambda value: value or (), {"type": "null"})] = ()
 

@@ -169,11 +169,15 @@ class Spec:
         return found + ([Export(self.model.served.data, ("served",), None)] if self.model.served else [])
 
     @property
+    def entity_keys(self) -> tuple[str, ...]:
+        """The key columns of all entities."""
+        return tuple(dict.fromkeys(key for entity in self.model.entities for key in entity.keys))
+
+    @property
     def row_key(self) -> tuple[str, ...]:
         """The columns that name a row: `key`, or else the entity keys and the prediction point."""
         model, point = self.model, self.model.prediction_point
-        entities = (key for entity in model.entities for key in entity.keys)
-        return tuple(dict.fromkeys(model.key or (*entities, *([point.column] if point else []))))
+        return tuple(dict.fromkeys(model.key or (*self.entity_keys, *([point.column] if point else []))))
 
     @property
     def prediction_words(self) -> str:
@@ -209,7 +213,7 @@ class Spec:
     def key_columns(self) -> tuple[str, ...]:
         """The columns that may name someone: the entities' keys, and the groups that the split keeps together."""
         groups = self.model.split.by if self.model.split else ()
-        return tuple(dict.fromkeys((*(key for entity in self.model.entities for key in entity.keys), *groups)))
+        return tuple(dict.fromkeys((*self.entity_keys, *groups)))
 
     def _structural(self) -> Iterator[tuple[str, Key]]:
         model = self.model
@@ -246,7 +250,7 @@ class Spec:
         return self.columns.timestamp_columns
 
     def is_timestamp(self, name: str) -> bool:
-        """Whether it dates another column. Without the table, any name does that fits a value such as `*_at`."""
+        """Whether it is another's timestamp. Without the table, any name is that fits a value such as `*_at`."""
         if name in self.timestamp_columns or not self.columns.has_stars or self.columns.table is not None:
             return name in self.timestamp_columns
         return any(is_pattern(column) and matches(column, name) for column in self.timestamp_columns)

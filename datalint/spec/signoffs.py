@@ -14,7 +14,7 @@ from datalint.spec.columns import is_pattern, matches
 from datalint.spec.loading import validated
 from datalint.spec.meanings import UNKNOWN, label_fact, meaning_of, prediction_fact
 from datalint.spec.resolved import Spec
-from datalint.spec.values import OPTIONAL, Model, Parsed, keyed, one_line
+from datalint.spec.values import OPTIONAL, Model, keyed, one_line, only_version
 
 VERSION = 1
 Facts = Mapping[str, str]
@@ -32,14 +32,8 @@ class SignOff(Model):
     columns: dict[str, dict[str, str]]
 
 
-def _parse_version(text: str) -> int:
-    if text != str(VERSION):
-        raise ValueError(f"this datalint reads sign-offs of version {VERSION}, not `{text}`")
-    return VERSION
-
-
 class _File(Model):
-    version: Annotated[int, Parsed(_parse_version, str(VERSION), {"const": VERSION})]
+    version: Annotated[int, only_version(VERSION, "sign-offs")]
     owners: Annotated[dict[str, SignOff | None], OPTIONAL]
 
 
@@ -68,7 +62,7 @@ def read(spec: Spec) -> dict[str, SignOff]:
 
 
 def text_of(records: Mapping[str, SignOff], owners: Iterable[str]) -> str:
-    """Sorted, a column to a line. `owners` who have yet to sign get a place, so that git merges their records."""
+    """Sorted, a column to a line. `owners` who have not signed get an empty entry, so that git merges their records."""
     lines = ["# Written by `datalint sign`: what each owner confirmed.", f"version: {VERSION}", "owners:"]
     for owner in sorted({*records, *owners}):
         lines += keyed(one_line(owner), "  ")
@@ -77,7 +71,7 @@ def text_of(records: Mapping[str, SignOff], owners: Iterable[str]) -> str:
                 f"    signed: {record.signed}",
                 f"    prediction_point: {one_line(record.prediction_point)}",
                 *([] if record.label is None else [f"    label: {one_line(record.label)}"]),
-                f"    with_data: {str(record.with_data).lower()}",
+                f"    with_data: {one_line(record.with_data)}",
                 "    columns:",
             )
             for name, facts in sorted(record.columns.items()):
@@ -131,14 +125,14 @@ def _altered(timeline: Timeline, owner: str, records: Mapping[str, SignOff]) -> 
         now = {"prediction_point": prediction_fact(spec), **meaning_of(timeline, name).facts}
         if written and was != now and facts == meaning_of(written, name).facts:
             now = {"prediction_point": prediction_fact(spec), **facts}
-        heir = spec.owner(name)
+        new_owner = spec.owner(name)
         if not spec.declaration(name).entries and was.get("available") != now["available"]:
             yield Lapse("undeclared", name)
-        elif heir != owner:
+        elif new_owner != owner:
             # Where the new owner has a record, the column is judged against that one.
-            if heir is None or heir not in records:
+            if new_owner is None or new_owner not in records:
                 yield Lapse("handed over", name)
-            elif was != now and name not in records[heir].columns:
+            elif was != now and name not in records[new_owner].columns:
                 yield Lapse("changed", name, was, now)
         elif was != now:
             yield Lapse("changed", name, was, now)

@@ -90,7 +90,7 @@ class Split(Model):
                 sum(map(bool, (self.sets, self.folds, self.fold_column))) > 1
             ),
             "give `column` or `fold_column`, not both": self.column and self.fold_column,
-            "a split needs at least two sets, such as train and test": any(len(sets) < 2 for sets in groups),
+            "a split needs at least two sets, such as train and test": any(len(sets) <= 1 for sets in groups),
             "sets chosen by `values` need the split's `column`": by_value and self.column is None,
             "beside `column`, sets need `values`": groups and self.column and not by_value,
             "a `group` split needs `by`": self.strategy == "group" and not (self.by or self.is_made),

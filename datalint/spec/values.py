@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Annotated, Any, TypeVar, cast
@@ -11,6 +11,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
+from datalint import prose
 from datalint.document import Key
 from datalint.spec.calendars import BusinessDays
 from datalint.spec.durations import Duration, parse_duration
@@ -19,6 +20,8 @@ T = TypeVar("T")
 Json = dict[str, Any]
 Moment = datetime | float
 """A point in time, or a number on a numeric time axis."""
+MOST_CHOICES = 20
+"""No mapping has more keys and no key more values, so a message that lists the choices lists them all."""
 _WORDS = r"(\.\.?/)*[A-Za-z_][\w./+-]*( \w[\w.+-]*)*"
 _DURATION_OR_DATE = r"[-+]?\d+ ?[bdhmswy][a-z\d]*|\d{4}-\d\d-\d\d"
 _PLAIN = re.compile(f"{_WORDS}|{_DURATION_OR_DATE}", re.ASCII)
@@ -82,6 +85,27 @@ class Shorthand:
 def text_means(key: str, schema: Json | None = None) -> Shorthand:
     """A lone scalar stands for the mapping `{key: scalar}`."""
     return Shorthand(lambda value: {key: value} if isinstance(value, str) else value, schema or NAME)
+
+
+def as_list(value: Any) -> Any:
+    """A lone scalar stands for a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
+def only_version(version: int, files: str) -> Parsed:
+    """For the `version` key of a kind of file."""
+
+    def parse(text: str) -> int:
+        if text != str(version):
+            raise ValueError(f"this datalint reads {files} of version {version}, not `{text}`")
+        return version
+
+    return Parsed(parse, str(version), {"const": version})
+
+
+def unknown_key(key: str, valid: Sequence[str]) -> str:
+    hint = prose.suggestion(key, valid) or f"; the keys here are {prose.named(valid, most=MOST_CHOICES)}"
+    return f"unknown key `{key}`{hint}"
 
 
 def parse_moment(text: str) -> Moment:
@@ -172,7 +196,7 @@ TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 """How a cell typed in a spec reads against a boolean column."""
 
 Name = Annotated[str, Parsed(str, "a name", NAME)]
-Names = Annotated[tuple[Name, ...], Shorthand(lambda value: [value] if isinstance(value, str) else value, NAME)]
+Names = Annotated[tuple[Name, ...], Shorthand(as_list, NAME)]
 Cell = Annotated[str | None, Shorthand(lambda value: value, SCALAR)]
 """A value to look for in a column. It is compared in that column's own type."""
 Cells = Annotated[tuple[Cell, ...], Shorthand(lambda value: value if isinstance(value, list) else [value], SCALAR)]

@@ -126,7 +126,7 @@ class Declarations:
         """The windows that the SQL gives in rows."""
         self._current = ""
         point, split = spec.model.prediction_point, spec.model.split
-        entities = {key for entity in spec.model.entities for key in entity.keys}
+        entities = spec.entity_keys
         anchor = self.values[point.column if point else spec.label]
         self.table = timing.Table(
             relation=relation,

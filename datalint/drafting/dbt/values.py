@@ -54,7 +54,7 @@ class Frame(NamedTuple):
 
     @property
     def runs_backwards(self) -> bool:
-        return self.start is not None and self.end is not None and self.end.minus(self.start).longest < 0
+        return self.start is not None and self.end is not None and self.end.is_shorter_than(self.start)
 
 
 class Key(NamedTuple):

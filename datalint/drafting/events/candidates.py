@@ -266,7 +266,7 @@ def _ending(ends: Iterable[Duration], lengths: Sequence[Duration]) -> list[tuple
         spans[None, end] = None
         for start in (ZERO, *(-length for length in lengths), *(end.minus(length) for length in lengths)):
             # A spec has no spelling for months against days.
-            if start.minus(end).longest < 0 and parse_duration(str(start)) == start:
+            if start.is_shorter_than(end) and parse_duration(str(start)) == start:
                 spans[start, end] = None
     return list(spans)
 
