@@ -30,13 +30,13 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
     progress(f"reading the data of {spec.file}")
     if asked.predictions and asked.predictions_file is None and request.has_rows(spec):
         request, asked = _with_predictions_set_aside(spec, request, asked)
-    examination = Run(spec, request)
-    data = labelled_dataset(examination)
+    run = Run(spec, request)
+    data = labelled_dataset(run)
     chosen = choose(spec, data, asked.set)
 
     progress("checking for leaks")
-    screened = not asked.has_predictions or data.rows * len(data.table.fields) <= MOST_CELLS_FOR_HEURISTICS
-    checked = examination.run(heuristics=screened).report()
+    heuristics = not asked.has_predictions or data.rows * len(data.table.fields) <= MOST_CELLS_FOR_HEURISTICS
+    checked = run.run(heuristics=heuristics).report()
     leaks = leaks_in(checked)
     progress(f"reading {chosen.name}")
     leaky = [name for leak in leaks for name in leak.columns]
@@ -56,7 +56,7 @@ def analyse(spec: Spec, request: Request, asked: Asked, progress: Callable[[str]
     return ErrorReport(
         cases=cases,
         leaks=tuple(leaks),
-        screened=screened,
+        ran_heuristics=heuristics,
         trust=checked.checked[0].trust,
         sources=checked.sources,
         matrix=[] if matrix is None else matrix.tolist(),

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from datalint.dataset.disclosure import LEAST_ROWS, WITHHELD
-from datalint.error_analysis.cases import Cases, finite_subsample, subsample
+from datalint.error_analysis.cases import PERIODS, Cases, finite_subsample, subsample
 from datalint.models.target import Array
 from datalint.prose import number_words, rounded
+from datalint.spec.durations import SECOND
 
 NULL, RARE, FIRST = 0, 1, 2
 """The codes of null, of all levels that are too rare to name, and of the first group."""
@@ -26,8 +28,8 @@ MOST_CODES = 60
 MOST_PERIODS = 24
 """Two years by the month, or a day by the hour."""
 DRIVING_SHARE = 0.15
-"""Of the variance of the predictions; see `Binning.drives`."""
-PERIODS = {"1h": "%Y-%m-%d %H:00", "1d": "%Y-%m-%d", "1w": "%Y-%m-%d", "1mo": "%Y-%m", "1q": "%Y-Q%q", "1y": "%Y"}
+"""Buckets that explain this share of the predictions' variance (eta squared) drive them; see `Binning.drives`."""
+NANOSECONDS_PER_HOUR = 3.6e12
 
 Kind = Literal["level", "bucket", "period", "null"]
 
@@ -89,21 +91,23 @@ class Binning:
 
     @cached_property
     def ranges(self) -> list[Group]:
-        """The groups, and all the rows to either side of each edge."""
+        """The groups, and for each edge all the rows below it and all from it on."""
         below, above = ("before {}", "from {}") if self.kind == "period" else ("below {}", "{} or more")
-        sides = [
+        halves = [
             Group(self.column, self.kind, words.format(edge), start, stop)
             for code, edge in enumerate(self.edges, FIRST + 1)
             if edge != WITHHELD
             for words, start, stop in ((below, FIRST, code), (above, code, self.size))
         ]
-        return [*self.groups, *sides]
+        return [*self.groups, *halves]
 
 
 def bin_columns(cases: Cases) -> list[Binning]:
     """Groups whose names may not show are still scored and listed."""
     binnings = [binning for name in cases.described for binning in _of_column(cases, name)]
-    shown = cases.privacy.shown_levels({one.column: one.values for one in binnings if one.kind == "level"}, cases.rows)
+    shown = cases.disclosure.shown_levels(
+        {one.column: one.values for one in binnings if one.kind == "level"}, cases.rows
+    )
     for index, one in enumerate(binnings):
         if one.kind == "level" and not shown[one.column].issuperset(one.values):
             values = [value if value in shown[one.column] else WITHHELD for value in one.values]
@@ -125,7 +129,7 @@ def bin_columns(cases: Cases) -> list[Binning]:
 def _of_column(cases: Cases, name: str) -> Iterator[Binning]:
     column = cases.column(name)
     dtype = column.dtype
-    if dtype in (pl.Date, pl.Datetime) and column.count():
+    if cases.holds_dates(name) and column.count():
         yield _periods(cases, name)
     elif dtype in (pl.String, pl.Boolean):
         yield _levels(name, column)
@@ -142,9 +146,9 @@ def _of_column(cases: Cases, name: str) -> Iterator[Binning]:
 def numbers_of(column: pl.Series) -> Array | None:
     """Floats that are NaN where null, if the column has an order. Durations are in seconds, and times in hours."""
     if column.dtype == pl.Duration:
-        column = column.dt.total_microseconds() / 1e6
+        column = column.dt.total_microseconds() / SECOND
     elif column.dtype == pl.Time:
-        column = column.to_physical() / 3.6e12
+        column = column.to_physical() / NANOSECONDS_PER_HOUR
     elif column.dtype in (pl.Date, pl.Datetime):
         column = column.dt.epoch("us")
     return column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else None
@@ -169,10 +173,10 @@ def _buckets(cases: Cases, name: str, numbers: Array) -> Binning:
         cuts = np.unique(np.maximum(cuts, above.min())) if len(above) else above
         for cut in cuts:
             others = np.abs(np.append(cuts, some.min()) - cut)
-            room = others[others > 0].min()
-            edge = cases.privacy.landmark(name, cut, room, cases.rows) if may_show else None
+            spacing = others[others > 0].min()
+            edge = cases.disclosure.landmark(name, cut, spacing, cases.rows) if may_show else None
             may_show = edge is not None
-            edges.append(rounded(cut, room) if edge is None else edge)
+            edges.append(rounded(cut, spacing) if edge is None else edge)
     edges = sorted(set(edges))
     codes = np.full(len(numbers), FIRST if edges else RARE, np.uint8)
     for edge in edges:
@@ -181,20 +185,20 @@ def _buckets(cases: Cases, name: str, numbers: Array) -> Binning:
     if not edges:
         return Binning(name, "bucket", codes, ())
     sizes, ends = np.bincount(codes), (FIRST, FIRST + len(edges))
-    # A sliver between two shared buckets is never scored, and its edges tell nothing of its rows.
+    # An inner bucket that is too small to score may be rare: its edges belong to its neighbours too.
     asked = [code for code in range(FIRST, len(sizes)) if sizes[code] >= (1 if code in ends else LEAST_ROWS)]
-    if not may_show or len(cases.privacy.shared_groups(cases.rows, pl.Series(codes), asked)) < len(asked):
+    if not may_show or len(cases.disclosure.shared_groups(cases.rows, pl.Series(codes), asked)) < len(asked):
         numbered = [f"bucket {number} of {len(edges) + 1}" for number in range(1, len(edges) + 2)]
         return Binning(name, "bucket", codes, numbered, is_withheld=True)
     words = list(map(number_words, edges))
-    between = (f"{low} to under {high}" for low, high in zip(words, words[1:], strict=False))  # noqa: RUF007
+    between = (f"{low} to under {high}" for low, high in pairwise(words))
     return Binning(name, "bucket", codes, [f"below {words[0]}", *between, f"{words[-1]} or more"], words)
 
 
 def _periods(cases: Cases, name: str) -> Binning:
     """By the shortest unit of the calendar that gives few enough. Runs of years are joined where it takes that."""
     column = cases.column(name)
-    moments = column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
+    moments = cases.local_times(name)
     some = moments.drop_nulls()
     some = some.gather(subsample(len(some)))
     units = [*list(PERIODS)[column.dtype == pl.Date :], "10y", "100y", "1000y"]
@@ -208,7 +212,7 @@ def _periods(cases: Cases, name: str) -> Binning:
     if cases.is_prediction_point(name):
         return binning
     every = range(FIRST, binning.size)
-    hidden = set(every) - cases.privacy.shared_groups(cases.rows, pl.Series(binning.codes), every)
+    hidden = set(every) - cases.disclosure.shared_groups(cases.rows, pl.Series(binning.codes), every)
     values, names = (
         [WITHHELD if code in hidden else one for code, one in enumerate(words, FIRST)] for words in (values, names)
     )

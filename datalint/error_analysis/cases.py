@@ -30,9 +30,11 @@ from datalint.spec.resolved import Spec
 from datalint.spec.splits import usual_name
 
 SUBSAMPLE_ROWS = 20_000
-"""Enough to place a quantile within half a percent of the rows."""
+"""Enough to estimate a quantile to within half a percent of the rows."""
 BLOCKS = 200
 """The bootstrap draws blocks of whole entities, so that it costs the same on any number of rows."""
+PERIODS = {"1h": "%Y-%m-%d %H:00", "1d": "%Y-%m-%d", "1w": "%Y-%m-%d", "1mo": "%Y-%m", "1q": "%Y-Q%q", "1y": "%Y"}
+"""Units of the calendar as Polars names them, the shortest first, and how each period is written."""
 
 
 class Asked(NamedTuple):
@@ -76,9 +78,14 @@ class Chosen(NamedTuple):
         return members(self.partitions)
 
     @property
-    def open(self) -> nw.Expr:
-        """These rows, and those that their model is trained on."""
-        return members([*self.partitions, *(partition for partitions in self.folds for partition in partitions[:-1])])
+    def training(self) -> list[Partition]:
+        """Those that the models of these rows are trained on."""
+        return [partition for partitions in self.folds for partition in partitions[:-1]]
+
+    @property
+    def with_training(self) -> nw.Expr:
+        """These rows and their training rows, which are all that the analysis may read."""
+        return members([*self.partitions, *self.training])
 
 
 def members(partitions: Sequence[Partition]) -> nw.Expr:
@@ -89,21 +96,21 @@ def choose(spec: Spec, data: Dataset, name: str | None) -> Chosen:
     """The set of that name, or else validation, or else the held-out rows of each fold, or else train."""
     if not data.folds:
         return _every_row(spec, name)
-    # A splitter may divide the first of some named sets. Its folds take turns; the named sets do not.
-    turns = [partitions for partitions in data.folds if partitions[0].fold is not None]
-    final = [partitions for partitions in data.folds if partitions[0].fold is None]
+    # A splitter may divide the first of some named sets. Only its partitions have a fold number.
+    cross_validation = [partitions for partitions in data.folds if partitions[0].fold is not None]
+    named_sets = [partitions for partitions in data.folds if partitions[0].fold is None]
     if name is not None:
-        for folds in (final, turns):
+        for folds in (named_sets, cross_validation):
             if named := [partition for partitions in folds for partition in partitions if _answers_to(partition, name)]:
                 return _of(folds, named)
         names = dict.fromkeys(partition.name for partitions in data.folds for partition in partitions)
         raise CannotCheck(f"{spec.file} has no set `{name}`; choose {prose.named(names, joiner='or')}")
-    for folds in (final, turns):
+    for folds in (named_sets, cross_validation):
         if tuning := [partition for partitions in folds for partition in _for_tuning(partitions)]:
             return _of(folds, tuning)
-    if turns:
-        return _of(turns, [partitions[-1] for partitions in turns])
-    return _of(final, trained_on(final[0]))._replace(closed=final[0][-1].name)
+    if cross_validation:
+        return _of(cross_validation, [partitions[-1] for partitions in cross_validation])
+    return _of(named_sets, trained_on(named_sets[0]))._replace(closed=named_sets[0][-1].name)
 
 
 def _every_row(spec: Spec, name: str | None) -> Chosen:
@@ -143,7 +150,7 @@ def _of(folds: Sequence[Sequence[Partition]], chosen: Sequence[Partition]) -> Ch
 
 
 def subsample(size: int, most: int = SUBSAMPLE_ROWS) -> Array:
-    """A seeded choice of indices, in order: one from each of `most` equal stretches."""
+    """A seeded choice of indices, in order: one from each of `most` equal ranges, as in systematic sampling."""
     if size <= most:
         return np.arange(size)
     return ((np.arange(most) + np.random.default_rng(0).random(most)) * (size / most)).astype(np.int64)
@@ -156,6 +163,7 @@ def finite_subsample(numbers: Array) -> Array:
 
 @cache
 def block_weights() -> Array:
+    """How often each bootstrap resample draws each block."""
     return resampling(np.arange(BLOCKS)).astype(np.float64)
 
 
@@ -180,29 +188,36 @@ class Cases:
         """Under its field's name, since Polars takes a name such as `^a$` for a pattern."""
         return self.rows[self.data.table.fields[name]]
 
+    def holds_dates(self, name: str | None) -> bool:
+        return name is not None and self.data.table.dtype(name) in (nw.Date, nw.Datetime)
+
+    def local_times(self, name: str) -> pl.Series:
+        """A column of dates or times as its own clocks show them, without a zone."""
+        column = self.column(name)
+        return column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
+
     def example(self, index: int) -> Example:
         return self.data.table.example(self.rows[ROW][int(index)])
 
     @cached_property
-    def privacy(self) -> Disclosure:
+    def disclosure(self) -> Disclosure:
         return Disclosure(self.data.adapter, self.data.table, self.keys, show_values=self.data.show_values)
 
     def is_prediction_point(self, name: str) -> bool:
-        """Its times may show, since they place rows and describe nobody."""
+        """Its times may show, since they locate rows in time and describe nobody."""
         point = self.spec.model.prediction_point
         return point is not None and point.column == name
 
     def moment_words(self, name: str, index: int) -> str:
         """The time on one row. Unless it is a prediction point: its day, month or year, whichever may show."""
-        column = self.column(name)
-        moment = column[int(index)]
+        moment = self.column(name)[int(index)]
         if self.is_prediction_point(name):
             return f"{moment:%Y-%m-%d}" if isinstance(moment, date) else number_words(float(moment))
-        column = column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
-        for unit, spelling in {"1d": "%Y-%m-%d", "1mo": "%Y-%m", "1y": "%Y"}.items():
+        column = self.local_times(name)
+        for unit in ("1d", "1mo", "1y"):
             periods = column.dt.truncate(unit)
-            if self.privacy.shared_groups(self.rows, (periods == periods[int(index)]).cast(pl.UInt8), [1]):
-                return format(moment, spelling)
+            if self.disclosure.shared_groups(self.rows, (periods == periods[int(index)]).cast(pl.UInt8), [1]):
+                return format(moment, PERIODS[unit])
         return WITHHELD
 
     @cached_property
@@ -211,7 +226,7 @@ class Cases:
         point, table = self.spec.model.prediction_point, self.data.table
         if point and point.column in table:
             return point.column
-        return next((name for name in self.data.features if table.dtype(name) in (nw.Date, nw.Datetime)), None)
+        return next(filter(self.holds_dates, self.data.features), None)
 
     @cached_property
     def keys(self) -> list[str]:

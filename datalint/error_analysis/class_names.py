@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -15,18 +15,17 @@ from datalint.models.target import Array, Target
 ROUNDING = 0.005
 """How far each probability may be off, having been saved with two decimals."""
 MOST_ROUNDING = 0.05
-"""Of many classes, most are near zero, and their errors cancel."""
+"""How far their sum may be off. Of many classes most are near zero, and their errors cancel."""
 SUM_ERROR = 1e-9
-"""Of floats, so that a sum just at the limit passes."""
+"""Float error, so that a sum just at the limit passes."""
 _PROBABILITY_WORDS = re.compile("y|p|pr|prob(a|s|ability)?|pred(icted|iction)?|score|chance|class|label|of|is")
 _UNNEGATED = "(?<! not)(?<! non)(?<! no)"
 _ADVICE = "name the predictions with `--predictions`: one column, or one for each class"
 
 
 def class_named(typed: str, classes: Sequence[Any]) -> int:
-    exact = [index for index, one in enumerate(classes) if str(one) == typed]
-    for index in exact or [index for index, one in enumerate(classes) if spells(typed, one)]:
-        return index
+    if found := _classes_spelled(typed, classes):
+        return found[0]
     raise CannotCheck(f"there is no class `{typed}`; choose {prose.named(map(str, classes), joiner='or')}")
 
 
@@ -77,20 +76,21 @@ def _by_differing_part(names: Sequence[str], classes: Sequence[Any]) -> list[int
     for start in range(prefix, -1, -1):
         for end in range(suffix, -1, -1):
             parts = [name[start : len(name) - end] for name in names]
-            if _class_spelled(parts[0], classes) is not None:
-                found = [_class_spelled(part, classes) for part in parts]
+            if _only(_classes_spelled(parts[0], classes)) is not None:
+                found = [_only(_classes_spelled(part, classes)) for part in parts]
                 if set(found) == set(range(len(classes))):
                     return found
     return []
 
 
 def _common_length(names: Sequence[str]) -> int:
-    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
+    return len(commonprefix(names))  # noqa: RUF071 (letter by letter is what is meant)
 
 
-def _class_spelled(part: str, classes: Sequence[Any]) -> int | None:
-    exact = [index for index, one in enumerate(classes) if str(one) == part]
-    return _only(exact or [index for index, one in enumerate(classes) if spells(part, one)])
+def _classes_spelled(text: str, classes: Sequence[Any]) -> list[int]:
+    """Those that are written just so, or else those that `text` is another spelling of."""
+    exact = [index for index, one in enumerate(classes) if str(one) == text]
+    return exact or [index for index, one in enumerate(classes) if spells(text, one)]
 
 
 def _class_within(name: str, classes: Sequence[Any]) -> int | None:
@@ -114,7 +114,7 @@ def _spelled(value: Any) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """Parted at punctuation, at a capital and around digits. A minus sign stays with its number."""
+    """Split at punctuation, at a capital and around digits. A minus sign stays with its number."""
     return re.findall(r"(?<![^\W_])-\d+|\d+|[^\W\d_]+", prose.parted(text).casefold())
 
 

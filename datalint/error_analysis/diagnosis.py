@@ -8,16 +8,16 @@ import numpy as np
 
 from datalint import prose
 from datalint.analysis.scores import Estimate
-from datalint.error_analysis.cases import BLOCKS, Cases, block_weights
-from datalint.error_analysis.outcomes import Outcomes, chance_roc_auc_variance
+from datalint.error_analysis.cases import Cases
+from datalint.error_analysis.outcomes import Outcomes
 from datalint.error_analysis.residuals import Band, Pattern
-from datalint.error_analysis.slices import RocAuc, Slice, Slices
+from datalint.error_analysis.slices import ALL_ROWS, RocAuc, Slice, Slices, resampled_scores
 from datalint.error_analysis.traits import Cohort, standard_errors_needed
 from datalint.error_analysis.worst import Worst, WorstRow
 from datalint.findings import Finding
 from datalint.models import metrics
 from datalint.models.metrics import ratio
-from datalint.models.target import Array
+from datalint.models.target import CHANCE, Array
 from datalint.prose import amount, percent
 from datalint.reporters.wording import advice
 
@@ -46,7 +46,8 @@ def gain_over_constant(cases: Cases, scores: dict[str, float]) -> Gain:
     """A model that ranks well gains, whatever its threshold. One that aims at the mean may gain in R² alone."""
     outcomes, actual = cases.outcomes, cases.outcomes.actual
     if np.isfinite(scores.get("roc_auc", np.nan)):
-        return _gain("roc_auc", Estimate(scores["roc_auc"] - 0.5, _roc_auc_error(cases)), 0.5)
+        chance = CHANCE["roc_auc"]
+        return _gain("roc_auc", Estimate(scores["roc_auc"] - chance, _roc_auc_error(cases)), 1 - chance)
     if outcomes.target.classes:
         missed = actual != np.bincount(actual).argmax()
         return _gain("accuracy", _mean(cases, missed - (actual != outcomes.predicted) * 1.0), missed.mean())
@@ -64,12 +65,15 @@ def bias_of(cases: Cases) -> Estimate | None:
     if outcomes.target.classes:
         return None
     excess = outcomes.predicted - outcomes.actual
+    # A two-sided test counts as two.
     bias, size = _mean(cases, excess), np.sqrt(np.mean(excess**2))
-    return bias if abs(bias.value) > max(standard_errors_needed(2) * bias.error, LEAST_BIAS * size) else None
+    return bias if abs(bias.value) > max(standard_errors_needed(tried=2) * bias.error, LEAST_BIAS * size) else None
 
 
 def _gain(metric: str, by: Estimate, baseline_error: float) -> Gain:
-    return Gain(metric, by, bool(by.value > max(standard_errors_needed(1) * by.error, LEAST_GAIN * baseline_error)))
+    return Gain(
+        metric, by, bool(by.value > max(standard_errors_needed(tried=1) * by.error, LEAST_GAIN * baseline_error))
+    )
 
 
 def _mean(cases: Cases, values: Array) -> Estimate:
@@ -90,15 +94,16 @@ def _roc_auc_error(cases: Cases) -> float:
     resampled, variances = [], []
     for index, ranked in scores.items():
         member = outcomes.actual == index
-        metric = RocAuc(member, ranked)
-        tallies = metric.tally(cases.blocks, BLOCKS, slice(None))
-        resampled.append(metric.score(np.tensordot(block_weights(), tallies, 1)))
-        variances.append(chance_roc_auc_variance(member))
+        resampled.append(resampled_scores(RocAuc(member, ranked), cases.blocks, ALL_ROWS))
+        variances.append(metrics.chance_roc_auc_variance(member))
     return max(Estimate.of(metrics.defined_mean(resampled)).error, float(np.sqrt(sum(variances))) / len(scores))
 
 
 def class_metrics(outcomes: Outcomes, matrix: Array) -> dict[str, float]:
-    """As scikit-learn has them: an undefined ratio is 0, and macro means cover the classes that occur."""
+    """As scikit-learn has them: an undefined ratio is 0, and macro means cover the classes that occur.
+
+    With given predictions, importing it would take longer than the analysis.
+    """
     right, actual, predicted = np.diag(matrix), matrix.sum(axis=1), matrix.sum(axis=0)
     occurs = actual + predicted > 0
     by_class = {
@@ -145,7 +150,7 @@ class Diagnosis:
     matrix: list[list[int]]
     """Rows are the truth, in the order of `labels`."""
     leaks: tuple[Finding, ...] = field(repr=False)
-    screened: bool
+    ran_heuristics: bool
     """Whether windows were recomputed and undeclared leaks looked for too."""
     trust: str
     """How many features are verified."""
@@ -164,7 +169,7 @@ class Diagnosis:
     @property
     def positive(self) -> Any:
         """Of two classes, the one that precision and recall speak of."""
-        return self.labels[self.cases.outcomes.positive] if len(self.labels) == 2 else None
+        return self.labels[self.cases.outcomes.positive] if self.cases.outcomes.target.kind == "binary" else None
 
     @property
     def slices(self) -> tuple[Slice, ...]:
@@ -200,7 +205,7 @@ def _steps(report: Diagnosis) -> Iterator[str]:
             "so check that these predictions belong to these rows and label"
         )
     if worst.conflicts.shared:
-        yield f"settle the labels of the {worst.conflicts.rows} worst rows that have a conflicting duplicate"
+        yield f"correct the labels of the {worst.conflicts.rows} worst rows that have a conflicting duplicate"
     for pattern in report.residuals:
         yield pattern.fix
     for one in report.slicing.significant:

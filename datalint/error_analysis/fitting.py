@@ -8,16 +8,14 @@ import numpy as np
 import polars as pl
 
 from datalint import prose
-from datalint.analysis.entities import new_entities, split_groups
-from datalint.analysis.folds import FEWEST_TRAINING_ROWS, Fold
+from datalint.analysis.folds import FEWEST_TRAINING_ROWS
 from datalint.dataset.labels import LabelKind
 from datalint.dataset.rows import Dataset
-from datalint.dataset.times import T0
 from datalint.error_analysis.cases import Chosen, members
 from datalint.findings import CannotCheck
 from datalint.io.table import ROW
 from datalint.models.estimators import Model, Trees
-from datalint.models.folds import MOST_FOLDS, Folds, given_folds
+from datalint.models.folds import cross_validation_folds, given_folds
 from datalint.models.own import OwnModel, kind_learned_by
 from datalint.models.sample import Sample, draw_sample
 from datalint.models.target import MOST_CLASSES, Array, Target
@@ -54,17 +52,13 @@ def fitted(
     if not data.features:
         raise CannotCheck(f"{spec.file} leaves no column as a feature, and a model needs one; or pass `--predictions`")
     kind = (learner.estimator is not None and kind_learned_by(learner.estimator, data)) or learner.kind
-    trainable = (
-        members([partition for partitions in chosen.folds for partition in partitions[:-1]])
-        if chosen.folds
-        else chosen.member
-    )
+    trainable = members(chosen.training) if chosen.folds else chosen.member
     pool = draw_sample(replace(data, frame=data.frame.filter(trainable)), kind=kind)
     table = pl.concat([rows, pool.rows.join(rows.select(ROW), on=ROW, how="anti", maintain_order="left")])
     most_classes = int(np.clip(MOST_ESTIMATES // table.height, *UNPOOLED_CLASSES))
     target = Target.of(table[data.table.fields[spec.label]], kind, most_classes)
     sample = Sample(replace(data, folds=chosen.folds), table, target, table.height, pool.words)
-    folds, how = given_folds(spec, sample) if chosen.folds else _out_of_fold(spec, sample)
+    folds, how = given_folds(spec, sample) if chosen.folds else cross_validation_folds(spec, sample)
     drawn = np.isin(table[ROW].to_numpy(), pool.rows[ROW].to_numpy())
     folds = [fold for fold in (replace(fold, train=fold.train & drawn) for fold in folds) if fold.is_usable]
     if not folds:
@@ -80,7 +74,7 @@ def fitted(
     scored = ~np.isnan(estimates[: rows.height, 0])
     indices = np.flatnonzero(scored)
     if target.classes and (estimates[indices].min() < 0 or estimates[indices].max() > 1):
-        odds = np.exp(estimates - estimates.max(axis=1, keepdims=True))  # an estimator that gives only margins
+        odds = np.exp(estimates - estimates.max(axis=1, keepdims=True))  # softmax, for an estimator of margins
         estimates = odds / odds.sum(axis=1, keepdims=True)
     dropped = [name for name in data.features if name in learner.leaky]
     words = [
@@ -89,18 +83,3 @@ def fitted(
         *([how] if len(folds) > 1 else []),
     ]
     return Fitted(target.taken_from(indices), estimates[indices], scored, ", ".join(words))
-
-
-def _out_of_fold(spec: Spec, sample: Sample) -> Folds:
-    """Folds of whole entities or groups, or else of whole periods, since near moments share their outcomes."""
-    keys = next(iter([*split_groups(spec, sample.data), *new_entities(spec, sample.data)]), ())
-    t0 = sample.rows[T0] if T0 in sample.data.times.present else None
-    if not keys and t0 is not None and t0.n_unique() > MOST_FOLDS:
-        moments = t0.rank("dense").fill_null(1).to_numpy().astype(np.int64) - 1
-        turn, words = moments * MOST_FOLDS // (moments.max() + 1), "periods"
-    else:
-        groups = sample.entities(keys)
-        turn = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % MOST_FOLDS
-        words = f"groups of {prose.named(keys) or 'rows'}"
-    folds = [Fold(turn != number, turn == number) for number in range(MOST_FOLDS)]
-    return Folds(folds, f"out of fold in {MOST_FOLDS} {words}")

@@ -15,22 +15,20 @@ from datalint.dataset.labels import label_kind
 from datalint.dataset.splitting import spells
 from datalint.error_analysis.class_names import class_named, class_of_single, class_order, refuse_other_count
 from datalint.findings import CannotCheck
-from datalint.models.metrics import roc_auc
-from datalint.models.target import Array, Target
+from datalint.models.metrics import chance_roc_auc_variance, roc_auc
+from datalint.models.target import BINARY_CLASSES, CHANCE, Array, Target
 
 THRESHOLD = 0.5
 """That of scikit-learn's `predict`."""
-MOST_CLASSES = 500
+MOST_MATRIX_CLASSES = 500
 """The JSON report holds the whole confusion matrix, which grows with the square of this."""
-CHANCE_ROC_AUC = 0.5
-"""That of random scores."""
 CLEAR_RANKING = 3
 """In standard errors. Random scores then change the positive class about once in a thousand runs."""
 LEAST_PROBABILITY = 1e-15
-"""Keeps the loss finite on a row that was ruled out and happened."""
+"""Keeps the log loss finite on a row whose actual class was given a probability of 0."""
 
 
-class Taken(NamedTuple):
+class PredictionColumn(NamedTuple):
     """What a column of predictions was taken for. A probability or a score is `of` a class."""
 
     column: str
@@ -39,8 +37,7 @@ class Taken(NamedTuple):
 
     @property
     def words(self) -> str:
-        meaning = f"predicted {self.holds}" if self.of is None else f"{self.holds} of class {self.of}"
-        return f"the {meaning}"
+        return f"the predicted {self.holds}" if self.of is None else f"the {self.holds} of class {self.of}"
 
     def to_dict(self) -> dict[str, Any]:
         return {"column": self.column, "holds": self.holds, "value": self.of}
@@ -58,7 +55,7 @@ class Outcomes:
     """Of two classes, what ranks the rows: higher for `positive`."""
     positive: int = 1
     threshold: float | None = None
-    taken: tuple[Taken, ...] = ()
+    columns_used: tuple[PredictionColumn, ...] = ()
 
     def __len__(self) -> int:
         return len(self.predicted)
@@ -90,11 +87,12 @@ def read_outcomes(
     kind = label_kind(seen)
     named = None if kind == "numeric" else _as_classes(first, seen)
     if named is not None:
-        return replace(_from_classes(labels, seen, named, threshold, positive), taken=(Taken(first.name, "class"),))
+        outcomes = _from_classes(labels, seen, named, threshold, positive)
+        return replace(outcomes, columns_used=(PredictionColumn(first.name, "class"),))
     if kind == "binary":
         return _from_scores(_classes(labels, seen), first, threshold, positive)
-    shares = first.dtype.is_float() and first.is_between(0, 1).all()
-    if kind == "multiclass" and (shares or not (labels.dtype.is_numeric() or labels.dtype.is_temporal())):
+    are_probabilities = first.dtype.is_float() and first.is_between(0, 1).all()
+    if kind == "multiclass" and (are_probabilities or not (labels.dtype.is_numeric() or labels.dtype.is_temporal())):
         raise CannotCheck(
             f"`{first.name}` does not hold the {seen.n_unique():,} classes of `{labels.name}`; "
             "name a column of classes, or one column of probabilities for each class"
@@ -102,7 +100,7 @@ def read_outcomes(
     if labels.dtype.is_temporal() and first.dtype.is_temporal():
         first = first.cast(labels.dtype, strict=False).to_physical()
     outcomes = from_estimates(Target.of(labels, "numeric"), _numbers(first)[:, None], threshold, positive)
-    return replace(outcomes, taken=(Taken(first.name, "number"),))
+    return replace(outcomes, columns_used=(PredictionColumn(first.name, "number"),))
 
 
 def from_estimates(target: Target, estimates: Array, threshold: float | None, positive: str | None) -> Outcomes:
@@ -132,8 +130,10 @@ def _from_probabilities(
     refuse_other_count(names, target.classes)
     probabilities = np.column_stack([_probabilities(column) for column in columns])
     order = class_order(names, probabilities, target)
-    taken = tuple(Taken(names[index], "probability", one) for index, one in zip(order, target.classes, strict=True))
-    return replace(from_estimates(target, probabilities[:, order], threshold, positive), taken=taken)
+    used = tuple(
+        PredictionColumn(names[index], "probability", one) for index, one in zip(order, target.classes, strict=True)
+    )
+    return replace(from_estimates(target, probabilities[:, order], threshold, positive), columns_used=used)
 
 
 def _from_scores(target: Target, column: pl.Series, threshold: float | None, positive: str | None) -> Outcomes:
@@ -143,36 +143,31 @@ def _from_scores(target: Target, column: pl.Series, threshold: float | None, pos
     index, named = _positive(target, positive), class_of_single(column.name, classes)
 
     if positive is None and is_text and _yes_among(classes) is None:
-        # The alphabet says nothing of whether a score is for `fraud` or for `ok`.
+        # Alphabetical order does not tell whether a score is for `fraud` or for `ok`.
         index = next(one for one in (named, _clearly_ranked(target, scores), index) if one is not None)
-    is_for_other = named == 1 - index and not roc_auc(target.values == named, scores)[0] < CHANCE_ROC_AUC
+    is_for_other = named == 1 - index and not roc_auc(target.values == named, scores)[0] < CHANCE["roc_auc"]
     scored = 1 - index if is_for_other else index
-    taken = (Taken(column.name, "probability" if is_probability else "score", classes[scored]),)
+    used = (PredictionColumn(column.name, "probability" if is_probability else "score", classes[scored]),)
     if is_probability:
         probabilities = np.column_stack([1 - scores, scores] if scored else [scores, 1 - scores])
-        return replace(from_estimates(target, probabilities, threshold, str(classes[index])), taken=taken)
+        return replace(from_estimates(target, probabilities, threshold, str(classes[index])), columns_used=used)
     if threshold is None:
         raise CannotCheck(f"`{column.name}` has values outside 0 to 1; for scores or margins, pass `--threshold`")
     if scored != index:
         raise CannotCheck(f"`{column.name}` scores the class {classes[scored]}; pass `--positive {classes[scored]}`")
+    # A logistic curve centred on the threshold gives each row a loss, and keeps the scores' order.
     probability = (1 + np.tanh((scores - threshold) / (2 * scores.std() or 1))) / 2
     probabilities = np.column_stack([1 - probability, probability] if index else [probability, 1 - probability])
     return Outcomes(
-        target, np.where(scores >= threshold, index, 1 - index), probabilities, scores, index, threshold, taken
+        target, np.where(scores >= threshold, index, 1 - index), probabilities, scores, index, threshold, used
     )
 
 
 def _clearly_ranked(target: Target, scores: Array) -> int | None:
     """The class that the scores rise with beyond chance, by the Mann-Whitney U test."""
     member = target.values == 1
-    gain = roc_auc(member, scores)[0] - CHANCE_ROC_AUC
+    gain = roc_auc(member, scores)[0] - CHANCE["roc_auc"]
     return int(gain > 0) if abs(gain) > CLEAR_RANKING * math.sqrt(chance_roc_auc_variance(member)) else None
-
-
-def chance_roc_auc_variance(member: Array) -> float:
-    """Mann and Whitney's, for random scores. `member` marks the rows of one class."""
-    pairs = float(member.sum()) * float((~member).sum())
-    return (len(member) + 1) / (12 * pairs) if pairs else math.inf
 
 
 def _from_classes(
@@ -187,18 +182,20 @@ def _from_classes(
 
 def _classes(labels: pl.Series, seen: pl.Series) -> Target:
     classes = seen.unique().sort()
-    if len(classes) < 2:
+    if len(classes) < BINARY_CLASSES:
         raise CannotCheck(f"the label `{labels.name}` has a single value on these rows, so there is nothing to predict")
-    if len(classes) > MOST_CLASSES:
-        raise CannotCheck(f"`{labels.name}` has {len(classes):,} classes, and the limit for a matrix is {MOST_CLASSES}")
+    if len(classes) > MOST_MATRIX_CLASSES:
+        raise CannotCheck(
+            f"`{labels.name}` has {len(classes):,} classes, and the limit for a matrix is {MOST_MATRIX_CLASSES}"
+        )
     indices = classes.search_sorted(labels).to_numpy().astype(np.int64)
-    return Target("binary" if len(classes) == 2 else "multiclass", indices, tuple(classes))
+    return Target("binary" if len(classes) == BINARY_CLASSES else "multiclass", indices, tuple(classes))
 
 
 def _as_classes(column: pl.Series, seen: pl.Series) -> pl.Series | None:
     """The predictions in the label's type, if they are classes. Text may name some that no row has."""
     distinct, classes = column.unique(), seen.unique()
-    if column.dtype.is_nested() or len(distinct) > MOST_CLASSES:
+    if column.dtype.is_nested() or len(distinct) > MOST_MATRIX_CLASSES:
         return None
     meant = {
         value: [one for one in classes if one == value] or [one for one in classes if spells(str(value), one)]
@@ -213,7 +210,7 @@ def _as_classes(column: pl.Series, seen: pl.Series) -> pl.Series | None:
 
 
 def _positive(target: Target, typed: str | None) -> int:
-    """The class that is named; or else the later of two, but for text other than yes and no, the rarer."""
+    """The class that is named. By default the greater number, the word that means yes, or else the rarer class."""
     classes = target.classes
     if typed is not None:
         return class_named(typed, classes)
@@ -224,9 +221,9 @@ def _positive(target: Target, typed: str | None) -> int:
 
 
 def _yes_among(classes: Sequence[str]) -> int | None:
-    initials = [name.casefold() for name in classes]
-    if set(initials) in ({"y", "n"}, {"t", "f"}):
-        return initials.index(max(initials))
+    words = [name.casefold() for name in classes]
+    if set(words) in ({"y", "n"}, {"t", "f"}):
+        return words.index(max(words))
     return next((index for index, name in enumerate(classes) if spells(name, True)), None)
 
 

@@ -17,7 +17,7 @@ from datalint.reporters.html.charts import BandPoint, Bar
 from datalint.spec.durations import DAY
 
 SHOWN_SLICES = 12
-SHOWN_NOISE = 4
+SHOWN_INSIGNIFICANT = 4
 SHOWN_COHORTS = 12
 SHOWN_BANDS = 9
 SHOWN_TRAITS = 3
@@ -29,6 +29,8 @@ SHOWN_DIFFERENCE = 0.01
 """Of the overall score. A slice's expected score that is nearer would only repeat the dashed line."""
 DAYS_WITH_HOURS = 4
 """An axis has four ticks, so on a shorter one some fall within a day."""
+FIRST_DAY, LAST_DAY = -719_000, 2_932_000
+"""From 1970, just within the years 1 to 9999 that `datetime` holds."""
 STYLE = """
 .entries { margin-bottom: 0; padding-left: 1.1rem; }
 .entries li + li { margin-top: .25rem; }
@@ -147,14 +149,16 @@ def _slices(report: Diagnosis) -> Html:
 
     def bar(one: Slice) -> Bar:
         name = sentence(one.group.words), tag("small", summary.support_words(report, one))
-        badge = parts.badge("bad", "worse") if one.significant else parts.badge("muted", "noise")
+        badge = parts.badge("bad", "worse") if one.significant else parts.badge("muted", "not significant")
         apart = abs(one.expected - slicing.overall) > SHOWN_DIFFERENCE * slicing.overall
         due = tag("div", f"{amount(one.expected)} is expected within this column") if apart else None
-        interval = f"{amount(one.low)} to {amount(one.high)}"
+        interval = summary.range_words(one)
         remark = badge, " ", tag("b", amount(one.score)), tag("small", interval, due, _traits(one.traits))
         return Bar(name, one.score, remark, "bad" if one.significant else "muted", one.low, one.high)
 
-    rows = [bar(one) for one in (*slicing.significant[:SHOWN_SLICES], *summary.noisy(report, SHOWN_NOISE))]
+    rows = [
+        bar(one) for one in (*slicing.significant[:SHOWN_SLICES], *summary.insignificant(report, SHOWN_INSIGNIFICANT))
+    ]
     return parts.section(
         "Slices",
         charts.bars(rows, start=None, reference=slicing.overall) if rows else tag("p", "No slice scores worse."),
@@ -193,18 +197,18 @@ def _band(report: Diagnosis, band: Band) -> Html:
     points = [BandPoint(*bucket) for bucket in band.buckets]
     if not band.is_time:
         return charts.band(title, points)
-    # Days from the first bucket give ticks on whole days.
+    # In days, round ticks fall at midnight.
     days = [point._replace(x=point.x / DAY) for point in points]
     spelling = "%Y-%m-%d" if days[-1].x - days[0].x > DAYS_WITH_HOURS else "%m-%d %H:%M"
 
     def date_words(x: float) -> str:
-        return (datetime(1970, 1, 1) + timedelta(min(max(x, -719_000), 2_932_000))).strftime(spelling)
+        return (datetime(1970, 1, 1) + timedelta(min(max(x, FIRST_DAY), LAST_DAY))).strftime(spelling)
 
     return charts.band(title, days, x_words=date_words)
 
 
 def _worst(report: Diagnosis) -> Html:
-    columns = summary.telling_columns(report)
+    columns = summary.record_columns(report)
 
     def listed(rows: Sequence[WorstRow]) -> Content:
         if columns:

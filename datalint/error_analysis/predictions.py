@@ -39,13 +39,16 @@ def gather(
     rows = rows if rows[ROW].is_sorted() else rows.sort(ROW)
     if not rows.height:
         raise CannotCheck(f"{chosen.words} has no finite label")
-    seen = data.collect(frame.filter(chosen.open).select(label))[label] if chosen.folds else rows[label]
+    seen = data.collect(frame.filter(chosen.with_training).select(label))[label] if chosen.folds else rows[label]
     if asked.has_predictions:
         columns, source = _given(spec, data, chosen, asked, rows)
-        columns = [_titled(column, column.name) for column in columns]
+        columns = [_with_safe_name(column, column.name) for column in columns]
         scored = np.logical_and.reduce([column.is_not_null().to_numpy() for column in columns])
-        _refuse_doubtful(data, chosen, asked, source, any_scored=bool(scored.any()))
-        labels, columns = _titled(rows[label].filter(scored), spec.label), [column.filter(scored) for column in columns]
+        _refuse_unusable(data, chosen, asked, source, any_scored=bool(scored.any()))
+        labels, columns = (
+            _with_safe_name(rows[label].filter(scored), spec.label),
+            [column.filter(scored) for column in columns],
+        )
         outcomes = read_outcomes(labels, seen, columns, asked.threshold, asked.positive)
         if not (asked.predictions or outcomes.loss.any()):
             raise CannotCheck(
@@ -68,24 +71,24 @@ def _given(spec: Spec, data: Dataset, chosen: Chosen, asked: Asked, rows: pl.Dat
         columns = [rows[data.table.fields[name]].alias(name) for name in asked.predictions]
         return columns, prose.named(asked.predictions)
     try:
-        columns = joined(spec, data, rows, asked.predictions_file, asked.predictions, asked.key)
+        columns = _joined(spec, data, rows, asked.predictions_file, asked.predictions, asked.key)
     except CannotCheck as refusal:
-        raise CannotCheck(*refusal.problems, *([_needs(chosen)] if chosen.closed else [])) from None
+        raise CannotCheck(*refusal.problems, *([_how_to_choose_a_set(chosen)] if chosen.closed else [])) from None
     return columns, f"{prose.named(column.name for column in columns)} of the predictions file"
 
 
-def _refuse_doubtful(data: Dataset, chosen: Chosen, asked: Asked, source: str, *, any_scored: bool) -> None:
+def _refuse_unusable(data: Dataset, chosen: Chosen, asked: Asked, source: str, *, any_scored: bool) -> None:
     """A column that scores train and test alike comes from one model, which has seen the training rows."""
     if chosen.closed and any_scored and asked.predictions_file is None:
         beyond = count(~chosen.member & ~data.col(asked.predictions[0]).is_null())
         if data.measure({0: beyond})[0]:
-            raise CannotCheck(_needs(chosen))
+            raise CannotCheck(_how_to_choose_a_set(chosen))
     if not any_scored:
-        advice = _needs(chosen) if chosen.closed else "`--set` names another"
+        advice = _how_to_choose_a_set(chosen) if chosen.closed else "`--set` names another"
         raise CannotCheck(f"{source} is null on every labelled row of {chosen.words}; {advice}")
 
 
-def _needs(chosen: Chosen) -> str:
+def _how_to_choose_a_set(chosen: Chosen) -> str:
     return (
         f"there is no validation set, and `{chosen.closed}` stays closed: pass `--set {chosen.name}` if the "
         f"predictions there are out of fold, leave them out to have a model fitted out of fold, "
@@ -93,7 +96,7 @@ def _needs(chosen: Chosen) -> str:
     )
 
 
-def _titled(column: pl.Series, name: str) -> pl.Series:
+def _with_safe_name(column: pl.Series, name: str) -> pl.Series:
     """Named for messages. Polars takes `*` and `^a$` for patterns, even in a Series, so those are put in quotes."""
     return column.alias(f'"{name}"' if name == "*" or (name.startswith("^") and name.endswith("$")) else name)
 
@@ -109,7 +112,7 @@ def columns_named(typed: Sequence[str], table: Table, where: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def joined(
+def _joined(
     spec: Spec, data: Dataset, rows: pl.DataFrame, source: Any, columns: Sequence[str], key: Sequence[str]
 ) -> list[pl.Series]:
     """The file's `columns` on each of `rows`; by default, all those that the table lacks."""
@@ -133,7 +136,9 @@ def joined(
     left, right = rows.select(ROW), theirs.select(ROW)
     on = [f"key{index}" for index in range(len(keys))]
     for name, field in zip(keys, on, strict=True):
-        own, other = _alike(name, file, rows[data.table.fields[name]], theirs[table.fields[name]], data.table.timezone)
+        own, other = _in_one_type(
+            name, file, rows[data.table.fields[name]], theirs[table.fields[name]], data.table.timezone
+        )
         left, right = left.with_columns(own.alias(field)), right.with_columns(other.alias(field))
     right = right.with_row_index("index")
     found = left.join(right.drop(ROW).unique(on), on=on, how="left", maintain_order="left")
@@ -167,7 +172,7 @@ def _read(data: Dataset, source: Any, keys: Sequence[str], known: pl.DataFrame) 
     return data.adapter.read([origin], Wanted(keys=texts, times=times))
 
 
-def _alike(name: str, file: str, own: pl.Series, other: pl.Series, zone: str | None) -> list[pl.Series]:
+def _in_one_type(name: str, file: str, own: pl.Series, other: pl.Series, zone: str | None) -> list[pl.Series]:
     shared = shared_type([own.dtype, other.dtype], zone, exact=True)
     if shared is None:
         raise CannotCheck(f"the key `{name}` is {own.dtype} in the data and {other.dtype} in {file}")

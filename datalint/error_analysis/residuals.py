@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from datalint.analysis.arrays import spaced
 from datalint.analysis.significance import log_chi_square_tail, log_p_limit
 from datalint.dataset.disclosure import LEAST_ROWS, WITHHELD
 from datalint.error_analysis.binning import FIRST, Binning, numbers_of
@@ -15,18 +16,19 @@ from datalint.models.target import Array
 from datalint.prose import about, number_words, rounded
 
 MOST_BINS = 200
-ROWS_PER_BIN = 5
 """Shapes are fitted to bin means, so their cost does not grow with the rows."""
+ROWS_PER_BIN = 5
+"""At least, on average. The spread within bins estimates the residual variance."""
+FEWEST_GROUPS = 2
+"""A pattern, or a plot of one, compares bins with each other. With just so many, their order means nothing."""
 KNOTS = 9
-"""Of the most pliant curve, a linear spline: enough for a few bends."""
+"""Of the most flexible curve, a linear spline: enough for a few bends."""
 TERM_COST = 5
 """In chi-square, what each further term must gain for a shape to be preferred. A step's position counts as two."""
 STEP_SHARE = 0.8
-"""A step explains at least this much of what the most pliant curve does."""
-
-Form = Literal["line", "curve", "step", "levels"]
+"""A step explains at least this much of what the spline does."""
 LEAST_SHARE = 0.01
-"""Of the variance that is left, for a pattern to be worth its fix."""
+"""Of the variance that is left, for a pattern to merit a fix."""
 LEAST_SHARE_OF_ALL = 0.003
 """Taking one pattern out leaves a trace of it, which must not pass for another."""
 LEAST_WIDENING = 1.4
@@ -35,15 +37,24 @@ MOST_ROUNDS = 4
 """Later patterns are mostly what the earlier fits left behind."""
 TAIL = 0.005
 """The share of residuals at either end that are winsorised, so that a few wild rows make no pattern."""
-ECHO, ECHO_IN_FITTED = 0.8, 0.25
+SAME_PATTERN, SAME_PATTERN_IN_FITTED = 0.8, 0.25
 """Another axis is named too, where it shows the same pattern at this share of the strength."""
 TIME_FIRST = 1.1
 """A feature that merely grows with time must not take the blame for a drift."""
-LEAST_ROOM = 1e-6
+LEAST_JUMP_SQUARES = 1e-6
 """A jump with a smaller sum of squares left is the other terms again, but for float error."""
 BUCKETS = 20
 """Points on a plot: more crowd a phone's width."""
+BAND_QUANTILES = (0.5, 0.1, 0.9)
+"""A plot's line, and the band around it."""
+SWING_QUANTILES, FAN_QUANTILES = (0.02, 0.98), (0.05, 0.95)
+"""The range of a fitted curve, and of a fitted spread, is measured without its ends, where few rows hold it."""
+MOST_WIDENING = 100
+"""Keeps the ratio finite where the narrow end of a fan is fitted at zero or below."""
+STEP_PRECISION = 10
+"""A step's position is rounded as if the axis had this many ticks."""
 
+Form = Literal["line", "curve", "step", "levels"]
 Name = Literal["curve", "fan", "step", "drift"]
 FIXES: dict[Name, str] = {
     "curve": "add a nonlinear term for {}, such as a spline, or use a model that bends",
@@ -54,8 +65,13 @@ FIXES: dict[Name, str] = {
 FIX_FOR_LEVELS = "give each level of {} a term of its own"
 
 
+def _quantile_starts(x: Array, bins: int) -> Array:
+    """Where each quantile bin of the sorted `x` begins. Equal values share a bin."""
+    return np.unique(np.searchsorted(x, x[spaced(len(x), bins)]))
+
+
 class Axis(NamedTuple):
-    """The rows at `indices`, in the order of `x`, in bins that begin at `starts` and never part equal values."""
+    """The rows at `indices`, in the order of `x`, in bins that begin at `starts` and never separate equal values."""
 
     indices: Array
     x: Array
@@ -70,8 +86,8 @@ class Axis(NamedTuple):
         starts = np.flatnonzero(np.append(True, x[1:] != x[:-1]))
         bins = max(min(MOST_BINS, len(x) // ROWS_PER_BIN), 1)
         if is_ordered and len(starts) > bins:
-            starts = np.unique(np.searchsorted(x, x[np.arange(bins) * len(x) // bins]))
-        return cls(indices, x, starts, is_ordered and len(starts) > 2)
+            starts = _quantile_starts(x, bins)
+        return cls(indices, x, starts, is_ordered and len(starts) > FEWEST_GROUPS)
 
     @property
     def sizes(self) -> Array:
@@ -91,17 +107,18 @@ class Shape(NamedTuple):
     """For a step, the index on the axis of the first row after it."""
 
 
-def shape_along(axis: Axis, values: Array, clusters: Array, tried: int, *, beyond_line: bool = False) -> Shape | None:
+def _shape_along(axis: Axis, values: Array, clusters: Array, tried: int, *, beyond_line: bool = False) -> Shape | None:
     """The plainest shape that fits, if chance on any of `tried` axes would not give it."""
-    if len(axis.starts) < 2 or not values[axis.indices].std():
+    if len(axis.starts) < FEWEST_GROUPS or not values[axis.indices].std():
         return None
     y = values[axis.indices] - values[axis.indices].mean()
-    form, terms, at, fit, line = _best(axis, y) if axis.is_ordered else _by_level(axis, y)
+    form, terms, at, fit, line = _best_shape(axis, y) if axis.is_ordered else _by_level(axis, y)
     shown, left = (fit - line, y - line) if beyond_line else (fit, y)
     # A score test with White's robust variance, so that neither a fan nor heavy tails pass for a shape.
-    pulls, strays = shown * left, shown * (y - fit)
-    together = (np.bincount(clusters[axis.indices], strays) ** 2).sum() / ((strays**2).sum() or 1)
-    statistic = pulls.sum() ** 2 / ((pulls**2).sum() * max(together, 1) or 1)
+    scores, errors = shown * left, shown * (y - fit)
+    # The design effect widens it where an entity's rows err together.
+    design_effect = (np.bincount(clusters[axis.indices], errors) ** 2).sum() / ((errors**2).sum() or 1)
+    statistic = scores.sum() ** 2 / ((scores**2).sum() * max(design_effect, 1) or 1)
     if (beyond_line and form == "line") or log_chi_square_tail(statistic, terms) > log_p_limit(FALSE_ALARMS, tried):
         return None
     return Shape(form, fit, float((fit**2).sum() / (values.var() * len(values))), at)
@@ -111,7 +128,7 @@ def _by_level(axis: Axis, y: Array) -> tuple[Form, int, int, Array, Array]:
     return "levels", len(axis.starts) - 1, 0, np.repeat(axis.means(y), axis.sizes), np.zeros(len(y))
 
 
-def _best(axis: Axis, y: Array) -> tuple[Form, int, int, Array, Array]:
+def _best_shape(axis: Axis, y: Array) -> tuple[Form, int, int, Array, Array]:
     """The form, its number of terms, a step's position, its fit and the fit of a line. Shapes compete on bin means."""
     x = axis.x / np.abs(axis.x).max()
     x = (x - x.mean()) / (x.std() or 1)
@@ -130,10 +147,10 @@ def _best(axis: Axis, y: Array) -> tuple[Form, int, int, Array, Array]:
         fits.append((gain, "curve" if terms > 1 else "line", terms, 0, powers[:, : terms + 1] @ weights))
     line = fits[0][-1]
     knots = np.unique(centres[np.linspace(0, len(centres) - 1, KNOTS).astype(int)])
-    weights, pliant = solved(np.column_stack([np.interp(centres, knots, one) for one in np.eye(len(knots))]))
-    fits.append((pliant, "curve", len(knots) - 1, 0, np.interp(x, knots, weights)))
+    weights, spline = solved(np.column_stack([np.interp(centres, knots, one) for one in np.eye(len(knots))]))
+    fits.append((spline, "curve", len(knots) - 1, 0, np.interp(x, knots, weights)))
     for terms, (at, fit) in ((3, _step(axis.x, y, None)), (4, _step(axis.x, y, x))):
-        if (gain := float(sizes @ axis.means(fit) ** 2 / variance)) >= STEP_SHARE * pliant and at:
+        if (gain := float(sizes @ axis.means(fit) ** 2 / variance)) >= STEP_SHARE * spline and at:
             fits.append((gain, "step", terms, at, fit))
     _, form, terms, at, fit = max(fits, key=lambda one: one[0] - TERM_COST * one[2])
     return form, terms, at, fit, line
@@ -144,23 +161,23 @@ def _step(x: Array, y: Array, slope: Array | None) -> tuple[int, Array]:
     size = len(y)
     slope = np.zeros(size) if slope is None else slope
     line = slope * (slope @ y) / size
-    at = best_cut(x, y - line, np.cumsum(slope)[:-1] ** 2 / size)
+    at = change_point(x, y - line, np.cumsum(slope)[:-1] ** 2 / size)
     jump = (np.arange(size) >= at) - (size - at) / size
     jump = jump - slope * (slope @ jump) / size
     return at, line + jump * (jump @ y) / (jump @ jump or 1)
 
 
-def best_cut(x: Array, y: Array, explained: Array | float = 0, least: int = 2 * ROWS_PER_BIN) -> int:
-    """The CUSUM change point in the mean of `y`: the index of the first row after it, or 0 if there is no room.
+def change_point(x: Array, y: Array, explained: Array | float = 0, least: int = 2 * ROWS_PER_BIN) -> int:
+    """The CUSUM change point in the mean of `y`: the index of the first row after it, or 0 if there are too few rows.
 
     `explained` is, for each cut, the part of a jump's sum of squares that other terms account for.
     """
     before = np.arange(1, len(y))
-    room = before * (len(y) - before) / len(y) - explained
-    allowed = (x[1:] > x[:-1]) & (before >= least) & (before <= len(y) - least) & (room > LEAST_ROOM)
+    squares = before * (len(y) - before) / len(y) - explained
+    allowed = (x[1:] > x[:-1]) & (before >= least) & (before <= len(y) - least) & (squares > LEAST_JUMP_SQUARES)
     if not allowed.any():
         return 0
-    return int(np.where(allowed, np.cumsum(y - y.mean())[:-1] ** 2 / room.clip(LEAST_ROOM), -1).argmax()) + 1
+    return int(np.where(allowed, np.cumsum(y - y.mean())[:-1] ** 2 / squares.clip(LEAST_JUMP_SQUARES), -1).argmax()) + 1
 
 
 class Pattern(NamedTuple):
@@ -203,7 +220,7 @@ def find_patterns(cases: Cases, binnings: Sequence[Binning]) -> tuple[tuple[Patt
         numbers = numbers_of(cases.column(binning.column).gather(rows))
         codes = np.where(binning.codes[rows] >= FIRST, binning.codes[rows], np.nan)
         axes[binning.column] = Axis.of(codes, is_ordered=False) if numbers is None else Axis.of(numbers)
-    times = {name for name in cases.described if name == cases.time or _holds_dates(cases, name)}
+    times = {name for name in cases.described if name == cases.time or cases.holds_dates(name)}
     hidden = {one.column for one in binnings if one.is_withheld and one.kind != "period"}
     search = _Search(axes, cases.clusters[rows], times)
 
@@ -245,12 +262,12 @@ class _Search(NamedTuple):
         axes = {column: axis for column, axis in self.axes.items() if axis.is_ordered or not is_spread}
         whole = _winsorised(values).var()
         for _ in range(MOST_ROUNDS):
-            tame = _winsorised(values)
-            least = max(LEAST_SHARE, LEAST_SHARE_OF_ALL * whole / (tame.var() or 1))
+            winsorised = _winsorised(values)
+            least = max(LEAST_SHARE, LEAST_SHARE_OF_ALL * whole / (winsorised.var() or 1))
             shapes = {
-                # Residuals slope along the fitted value of any model that is a little noisy or a little timid.
-                column: shape_along(
-                    axis, tame, self.clusters, len(self.axes), beyond_line=not is_spread and column is None
+                # Residuals slope along the fitted value of any model that is slightly over- or underfitted.
+                column: _shape_along(
+                    axis, winsorised, self.clusters, len(self.axes), beyond_line=not is_spread and column is None
                 )
                 for column, axis in axes.items()
             }
@@ -259,27 +276,24 @@ class _Search(NamedTuple):
                 return
             first = max(found, key=lambda column: found[column].share * (TIME_FIRST if column in self.times else 1))
             lead = found.pop(first)
-            echoes = {
+            repeats = {
                 column: shape
                 for column, shape in found.items()
-                if name_of(column, shape) == name_of(first, lead) and self._echoes(column, shape, first, lead)
+                if name_of(column, shape) == name_of(first, lead) and self._is_same_pattern(column, shape, first, lead)
             }
             values[axes[first].indices] -= lead.fit
-            for column, shape in {first: lead, **echoes}.items():
+            for column, shape in {first: lead, **repeats}.items():
                 del axes[column]
-                yield column, shape._replace(share=shape.share * float(tame.var() / whole))
+                yield column, shape._replace(share=shape.share * float(winsorised.var() / whole))
 
-    def _echoes(self, column: str | None, shape: Shape, first: str | None, lead: Shape) -> bool:
+    def _is_same_pattern(self, column: str | None, shape: Shape, first: str | None, lead: Shape) -> bool:
+        """By the slope of this axis's fit, regressed on the leading one."""
         fits = np.zeros((2, len(self.clusters)))
         fits[0, self.axes[first].indices], fits[1, self.axes[column].indices] = lead.fit, shape.fit
         return bool(
             fits[0] @ fits[1] / (fits[0] @ fits[0])
-            >= (ECHO_IN_FITTED if column is None and shape.form != "step" else ECHO)
+            >= (SAME_PATTERN_IN_FITTED if column is None and shape.form != "step" else SAME_PATTERN)
         )
-
-
-def _holds_dates(cases: Cases, column: str | None) -> bool:
-    return column is not None and cases.column(column).dtype in (pl.Date, pl.Datetime)
 
 
 def _winsorised(values: Array) -> Array:
@@ -287,8 +301,8 @@ def _winsorised(values: Array) -> Array:
 
 
 def _widening(shape: Shape, usual: float) -> float:
-    narrow, wide = usual + np.quantile(shape.fit, [0.05, 0.95])
-    return float(wide / max(narrow, wide / 100))
+    narrow, wide = usual + np.quantile(shape.fit, FAN_QUANTILES)
+    return float(wide / max(narrow, wide / MOST_WIDENING))
 
 
 def _detail(cases: Cases, rows: Array, column: str | None, axis: Axis, shape: Shape, hidden: set[str]) -> str:
@@ -301,38 +315,37 @@ def _detail(cases: Cases, rows: Array, column: str | None, axis: Axis, shape: Sh
         return f"residuals {'jump' if jump > 0 else 'drop'} by {about(jump)} at about {where}"
     if shape.form == "line":
         return f"residuals {'rise' if fit[-1] > fit[0] else 'fall'} steadily, by {about(np.ptp(fit))} in all"
-    return f"the mean residual swings by {about(np.ptp(np.quantile(fit, [0.02, 0.98])))}"
+    return f"the mean residual swings by {about(np.ptp(np.quantile(fit, SWING_QUANTILES)))}"
 
 
 def _step_words(cases: Cases, rows: Array, column: str | None, axis: Axis, at: int) -> str:
-    value, room = axis.x[at], float(np.ptp(axis.x)) / 10
-    if column is not None and _holds_dates(cases, column):
+    value, spacing = axis.x[at], float(np.ptp(axis.x)) / STEP_PRECISION
+    if column is not None and cases.holds_dates(column):
         return cases.moment_words(column, rows[axis.indices[at]])
     if column is None or cases.is_prediction_point(column):
-        return number_words(rounded(value, room))
-    sides = np.arange(len(axis.x)) >= at
-    is_shared = len(_shared(cases, rows[axis.indices], sides.astype(np.uint8))) == 2
-    edge = cases.privacy.landmark(column, value, room, cases.rows) if is_shared else None
+        return number_words(rounded(value, spacing))
+    is_after = np.arange(len(axis.x)) >= at
+    is_shared = _disclosable(cases, rows[axis.indices], is_after.astype(np.uint8)) == {0, 1}
+    edge = cases.disclosure.landmark(column, value, spacing, cases.rows) if is_shared else None
     return WITHHELD if edge is None else number_words(edge)
 
 
-def _shared(cases: Cases, rows: Array, groups: Array) -> set[int]:
+def _disclosable(cases: Cases, rows: Array, groups: Array) -> set[int]:
     keys = cases.rows.select(cases.data.fields(cases.keys) or cases.rows.columns[0])[rows]
-    return cases.privacy.shared_groups(keys, pl.Series(groups), range(groups.max() + 1))
+    return cases.disclosure.shared_groups(keys, pl.Series(groups), range(groups.max() + 1))
 
 
 def _band(cases: Cases, rows: Array, column: str | None, axis: Axis, residuals: Array) -> Band | None:
-    """A bucket's middle is nearly a cell, so only the buckets that many entities share are drawn."""
+    """A bucket's mean could give away a row's value, so only the buckets that many entities share are drawn."""
     pieces = min(BUCKETS, len(axis.x) // LEAST_ROWS)
-    if pieces < 2 or not axis.is_ordered:
+    if pieces < FEWEST_GROUPS or not axis.is_ordered:
         return None
-    cuts = np.unique(np.searchsorted(axis.x, axis.x[np.arange(1, pieces) * len(axis.x) // pieces]))
-    groups = np.searchsorted(cuts, np.arange(len(axis.x)), "right")
+    groups = np.searchsorted(_quantile_starts(axis.x, pieces), np.arange(len(axis.x)), "right") - 1
     drawn = set(np.flatnonzero(np.bincount(groups) >= LEAST_ROWS).tolist())
     if column is not None and not cases.is_prediction_point(column):
-        drawn &= _shared(cases, rows[axis.indices], groups)
+        drawn &= _disclosable(cases, rows[axis.indices], groups)
     buckets = tuple(
-        (float(axis.x[inside].mean()), *np.quantile(residuals[axis.indices[inside]], [0.5, 0.1, 0.9]).tolist())
+        (float(axis.x[inside].mean()), *np.quantile(residuals[axis.indices[inside]], BAND_QUANTILES).tolist())
         for inside in (groups == group for group in sorted(drawn))
     )
-    return Band(column, _holds_dates(cases, column), buckets) if len(buckets) > 1 else None
+    return Band(column, cases.holds_dates(column), buckets) if len(buckets) >= FEWEST_GROUPS else None

@@ -19,7 +19,7 @@ from datalint.findings import REPORT_VERSION, CannotCheck
 from datalint.io.table import ROW, ROWS_PER_FILE
 from datalint.reporters import json_ready
 
-OPENING = '\ufeff"source_file","source_row",'
+EXPORT_START = '\ufeff"source_file","source_row",'
 """How every export begins. Excel reads UTF-8 only after that mark."""
 _FORMULA = r"^(\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r\n])"
 """What spreadsheets take for the start of a formula; some accept the full-width signs too."""
@@ -63,11 +63,11 @@ class ErrorReport(Diagnosis):
                 "unlabelled": cases.unlabelled,
                 "unscored": cases.unscored,
                 "predictions": cases.source,
-                "columns": [one.to_dict() for one in cases.outcomes.taken],
+                "columns": [one.to_dict() for one in cases.outcomes.columns_used],
                 "threshold": cases.outcomes.threshold,
                 "positive": self.positive,
                 "loss": cases.outcomes.loss_name,
-                "screened": self.screened,
+                "screened": self.ran_heuristics,
                 "notes": self.notes,
             },
             "confusion": {"labels": self.labels, "matrix": self.matrix} if self.labels else None,
@@ -130,19 +130,19 @@ def write_export(path: Path, cases: Cases, cohort: Sequence[object] | None) -> N
 def is_export(path: Path) -> bool:
     """Or the empty file that a failed run leaves in its place."""
     with suppress(OSError), path.open("rb") as stream:
-        return stream.read(len(OPENING.encode())) in (OPENING.encode(), b"")
+        return stream.read(len(EXPORT_START.encode())) in (EXPORT_START.encode(), b"")
     return False
 
 
 def as_csv(rows: pl.DataFrame) -> str:
     """Text that would be taken for a formula gets an apostrophe before it, in the header too. Numbers stay numbers."""
-    header = _inert(pl.Series(rows.columns)).str.replace_all('"', '""', literal=True)
-    cells = pl.DataFrame({str(index): _inert(column.alias("")) for index, column in enumerate(rows)})
+    header = _without_formulas(pl.Series(rows.columns)).str.replace_all('"', '""', literal=True)
+    cells = pl.DataFrame({str(index): _without_formulas(column.alias("")) for index, column in enumerate(rows)})
     body = cells.write_csv(include_header=False, quote_style="non_numeric")
-    return OPENING[0] + ",".join(f'"{name}"' for name in header) + "\n" + body
+    return EXPORT_START[0] + ",".join(f'"{name}"' for name in header) + "\n" + body
 
 
-def _inert(column: pl.Series) -> pl.Series:
+def _without_formulas(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
         column = pl.Series([None if cell is None else str(cell) for cell in column.to_list()], dtype=pl.String)
     return column.str.replace(_FORMULA, "'$1") if column.dtype == pl.String else column

@@ -1,4 +1,4 @@
-"""The levels, buckets and periods on which the model scores worse, and which of those gaps are beyond chance.
+"""The levels, buckets and periods on which the model scores worse, and which of them do so significantly.
 
 Slice metrics are worked out from tallies that add up across groups of rows: one pass tallies all groups of a column,
 and a resample is a weighted sum of tallies.
@@ -16,29 +16,31 @@ from datalint.error_analysis.cases import BLOCKS, Cases, block_weights, subsampl
 from datalint.error_analysis.outcomes import Outcomes
 from datalint.error_analysis.traits import Trait, standard_errors_needed, traits_of
 from datalint.models.metrics import ratio, roc_auc
-from datalint.models.target import Array
+from datalint.models.target import CHANCE, Array
 
-GRADES = 48
-"""Rows are graded by their prediction, in so many steps."""
+BINS = 48
+"""Rows are tallied in so many quantile bins of their prediction."""
 LEAST_GAP = 0.02
 """In ROC AUC or accuracy. Smaller gaps are beyond chance on a large table, and not worth a day's work."""
 LEAST_ERROR_GAP = 0.1
 """As a share of the mean absolute error."""
 FEWEST_OF_A_CLASS = 10
 """With fewer, ROC AUC is far from normally distributed."""
-
-Rows = Array | slice
 MOST_LISTED = 150
 """Each listed slice costs a bootstrap."""
 MOST_DESCRIBED = 20
 """The significant slices that get traits."""
 FEWEST_JUDGED = 50
 """A smaller slice is listed, but never significant: its standard error is itself a guess."""
-_ALL = slice(None)
+INTERVAL = (0.025, 0.975)
+"""The quantiles of the resampled scores, which cover 95%."""
+
+Rows = Array | slice
+ALL_ROWS = slice(None)
 
 
 class SliceMetric(Protocol):
-    """A tally has two lines with a column for each grade, and any axes before them."""
+    """A tally has two lines with a column for each bin, and any axes before them."""
 
     name: str
     sign: int
@@ -60,45 +62,48 @@ def metric_for(outcomes: Outcomes) -> SliceMetric:
     if outcomes.scores is not None and 0 < np.count_nonzero(outcomes.actual) < len(outcomes):
         return RocAuc(outcomes.actual == outcomes.positive, outcomes.scores)
     if not outcomes.target.classes:
-        return Mean("mae", -1, outcomes.loss, _graded(outcomes.predicted, outcomes.predicted))
-    grades = outcomes.predicted % GRADES
+        return Mean("mae", -1, outcomes.loss, _quantile_bins(outcomes.predicted, outcomes.predicted))
+    bins = outcomes.predicted % BINS
     if outcomes.probabilities is not None:
         confidence = outcomes.probabilities.max(axis=1)
-        grades = _graded(confidence, confidence)
-    return Mean("accuracy", 1, (outcomes.actual == outcomes.predicted).astype(np.float64), grades)
+        bins = _quantile_bins(confidence, confidence)
+    return Mean("accuracy", 1, (outcomes.actual == outcomes.predicted).astype(np.float64), bins)
 
 
-def calibrated(tallies: Array) -> Array:
-    """What each group would tally if its rows fared as all rows of their grade do."""
+def resampled_scores(metric: SliceMetric, blocks: Array, rows: Rows) -> Array:
+    """The score of `rows` as they are, and then in each bootstrap resample of their `blocks`."""
+    return metric.score(np.tensordot(block_weights(), metric.tally(blocks, BLOCKS, rows), 1))
+
+
+def _if_calibrated(tallies: Array) -> Array:
+    """What each group would tally if its rows fared as all rows of their bin do."""
     whole = tallies.sum(axis=0)
     return np.asarray(tallies.sum(axis=1, keepdims=True) * np.nan_to_num(ratio(whole, whole.sum(axis=0))))
 
 
 class RocAuc:
-    """The lines count negative and positive rows. A grade's rows tie, so only `exact` is exact."""
+    """The lines count negative and positive rows. A bin's rows tie, so only `exact` is exact."""
 
     name, sign, least_gap = "roc_auc", 1, LEAST_GAP
 
     def __init__(self, positive: Array, scores: Array) -> None:
         self.positive, self.scores = positive, scores
-        self._cells = positive * GRADES + _graded(scores, scores[positive], scores[~positive])
+        self._cells = positive * BINS + _quantile_bins(scores, scores[positive], scores[~positive])
 
     def tally(self, groups: Array, size: int, rows: Rows) -> Array:
-        cells = groups.astype(np.int64) * (2 * GRADES) + self._cells[rows]
-        return np.bincount(cells, minlength=size * 2 * GRADES).reshape(size, 2, GRADES).astype(np.float64)
+        cells = groups.astype(np.int64) * (2 * BINS) + self._cells[rows]
+        return np.bincount(cells, minlength=size * 2 * BINS).reshape(size, 2, BINS).astype(np.float64)
 
     def score(self, tally: Array) -> Array:
-        weights = tally.reshape(-1, 2 * GRADES)
-        return roc_auc(np.arange(2 * GRADES) >= GRADES, np.tile(np.arange(GRADES), 2), weights).reshape(
-            tally.shape[:-2]
-        )
+        weights = tally.reshape(-1, 2 * BINS)
+        return roc_auc(np.arange(2 * BINS) >= BINS, np.tile(np.arange(BINS), 2), weights).reshape(tally.shape[:-2])
 
     def exact(self, rows: Rows) -> float:
         return float(roc_auc(self.positive[rows], self.scores[rows])[0])
 
     def error(self, tally: Array, reference: Array) -> Array:
-        """Hanley and McNeil's, with the rarer class taken as the one that varies more."""
-        auc, sizes = np.fmin(self.score(tally), reference).clip(0.5, 1), tally.sum(axis=-1)
+        """Hanley and McNeil's standard error, with the rarer class taken as the one that varies more."""
+        auc, sizes = np.fmin(self.score(tally), reference).clip(CHANCE["roc_auc"], 1), tally.sum(axis=-1)
         few, many = sizes.min(axis=-1), sizes.max(axis=-1)
         spread = auc * (1 - auc) + (few - 1) * (auc / (2 - auc) - auc**2)
         spread += (many - 1) * (2 * auc**2 / (1 + auc) - auc**2)
@@ -106,18 +111,18 @@ class RocAuc:
 
 
 class Mean:
-    """The mean of a value on each row. The lines hold its sum, and what that lacks of the number of rows."""
+    """The mean of a value on each row. The lines hold the rows less the value's sum, and that sum."""
 
-    def __init__(self, name: str, sign: int, values: Array, grades: Array) -> None:
-        self.name, self.sign, self._grades = name, sign, grades
+    def __init__(self, name: str, sign: int, values: Array, bins: Array) -> None:
+        self.name, self.sign, self._bins = name, sign, bins
         # Sums in units of the mean error keep their digits beside the counts, however large or small errors are.
         self._unit = 1.0 if name == "accuracy" else float(values.mean()) or 1.0
         self._values, self._spread = values / self._unit, float(values.std())
         self.least_gap = LEAST_GAP if name == "accuracy" else LEAST_ERROR_GAP * self._unit
 
     def tally(self, groups: Array, size: int, rows: Rows) -> Array:
-        cells = groups.astype(np.int64) * GRADES + self._grades[rows]
-        counts, sums = (np.bincount(cells, by, size * GRADES).reshape(size, -1) for by in (None, self._values[rows]))
+        cells = groups.astype(np.int64) * BINS + self._bins[rows]
+        counts, sums = (np.bincount(cells, by, size * BINS).reshape(size, -1) for by in (None, self._values[rows]))
         return np.stack([counts - sums, sums], axis=1)
 
     def score(self, tally: Array) -> Array:
@@ -129,15 +134,16 @@ class Mean:
     def error(self, tally: Array, reference: Array) -> Array:
         score, spread = self.score(tally), np.array(self._spread)
         if self.name == "accuracy":
+            # The binomial variance, at the rate between the two where it is largest.
             widest = np.clip(0.5, np.fmin(score, reference), np.fmax(score, reference))
             spread = np.sqrt(widest * (1 - widest))
         return ratio(spread, np.sqrt(tally.sum(axis=(-2, -1)).round()))
 
 
-def _graded(values: Array, *guides: Array) -> Array:
-    """Steps that divide the guides evenly. With one for each class, a rare class is spread over many grades too."""
-    shares = np.linspace(0, 1, GRADES // len(guides) + 1)[1:-1]
-    edges = np.unique([np.quantile(guide[subsample(len(guide))], shares) for guide in guides])
+def _quantile_bins(values: Array, *references: Array) -> Array:
+    """Edges are quantiles of the `references`. With one for each class, a rare class fills many bins too."""
+    shares = np.linspace(0, 1, BINS // len(references) + 1)[1:-1]
+    edges = np.unique([np.quantile(reference[subsample(len(reference))], shares) for reference in references])
     return np.searchsorted(edges, values)
 
 
@@ -185,7 +191,7 @@ class _Candidate(NamedTuple):
 
 def find_slices(cases: Cases, binnings: Sequence[Binning]) -> Slices:
     outcomes, metric = cases.outcomes, metric_for(cases.outcomes)
-    overall = metric.exact(_ALL)
+    overall = metric.exact(ALL_ROWS)
     tried = [one for binning in binnings for one in _candidates(metric, binning, overall)]
     needed = standard_errors_needed(len(tried))
     labels = _labels(outcomes)
@@ -194,7 +200,7 @@ def find_slices(cases: Cases, binnings: Sequence[Binning]) -> Slices:
         rows = _rows(one)
         score = metric.exact(rows)
         resampled = _bootstrap(cases, metric, rows)
-        low, high = score + np.quantile(resampled, [0.025, 0.975])
+        low, high = score + np.quantile(resampled, INTERVAL)
         gap = metric.sign * (one.expected - score)
         error = np.hypot(max(one.error, resampled.std()), one.expected_error)
         significant = one.rows >= FEWEST_JUDGED and gap > max(metric.least_gap, needed * error)
@@ -203,17 +209,19 @@ def find_slices(cases: Cases, binnings: Sequence[Binning]) -> Slices:
             one.group, one.rows, float(labels[rows].mean()), score, *bounds, one.expected, gap, bool(significant)
         )
 
+    def described(found: Slice, one: _Candidate) -> Slice:
+        others = [binning for binning in binnings if binning.column != found.group.column]
+        return found._replace(traits=traits_of(others, _rows(one)))
+
     pairs = [(measured(one), one) for one in _shortlist(tried, metric.least_gap, needed)]
     pairs.sort(key=lambda pair: (not pair[0].significant, -pair[0].gap * pair[0].rows))
     levels = [pair for pair in pairs if pair[0].significant and pair[0].group.kind == "level"]
     pairs = [pair for pair in pairs if not any(_is_due_to(*pair, *level) for level in levels)]
     listed = [
-        found._replace(traits=traits_of([f for f in binnings if f.column != found.group.column], _rows(one)))
-        if found.significant and index < MOST_DESCRIBED
-        else found
+        described(found, one) if found.significant and index < MOST_DESCRIBED else found
         for index, (found, one) in enumerate(pairs)
     ]
-    return Slices(metric.name, overall, len(tried), tuple(one for one in listed if not _is_told(one, listed)))
+    return Slices(metric.name, overall, len(tried), tuple(one for one in listed if not _is_trait_of_level(one, listed)))
 
 
 def _rows(one: _Candidate) -> Array:
@@ -229,15 +237,15 @@ def _labels(outcomes: Outcomes) -> Array:
 
 
 def _candidates(metric: SliceMetric, binning: Binning, overall: float) -> Iterator[_Candidate]:
-    """Within any one group of a telling column, ranking is harder than overall. That is no fault of the group, so it
+    """Within any one group of a predictive column, ranking is harder than overall. That is no fault of the group, so it
     is held to the score within the column's other groups, and to what its own spread of predictions allows."""
-    tallies, sizes = metric.tally(binning.codes, binning.size, _ALL), binning.totals
+    tallies, sizes = metric.tally(binning.codes, binning.size, ALL_ROWS), binning.totals
     scores = metric.score(tallies)
     weights = np.where(np.isfinite(scores), tallies.sum(axis=-1).min(axis=-1) if metric.name == "roc_auc" else sizes, 0)
     weighted = np.nan_to_num(scores) * weights
-    bars = [np.full(binning.size, overall), ratio(weighted.sum() - weighted, weights.sum() - weights)]
-    bars += [metric.score(calibrated(tallies))] if binning.drives else []
-    expected = metric.sign * np.fmin.reduce(metric.sign * np.array(bars))
+    standards = [np.full(binning.size, overall), ratio(weighted.sum() - weighted, weights.sum() - weights)]
+    standards += [metric.score(_if_calibrated(tallies))] if binning.drives else []
+    expected = metric.sign * np.fmin.reduce(metric.sign * np.array(standards))
     errors = metric.error(tallies, expected)
     overall_error = float(metric.error(tallies.sum(axis=0), np.array(overall)))
     for group in binning.groups:
@@ -248,12 +256,12 @@ def _candidates(metric: SliceMetric, binning: Binning, overall: float) -> Iterat
 
 
 def _shortlist(tried: Sequence[_Candidate], least_gap: float, needed: float) -> list[_Candidate]:
-    """The likely significant, and then by turns the weightiest and those that look worst, however small."""
+    """The likely significant, and then by turns the largest in gap times rows, and the largest in gap alone."""
     indices = range(len(tried))
-    weighty = sorted(indices, key=lambda index: -tried[index].gap * tried[index].rows)
-    widest = sorted(indices, key=lambda index: -tried[index].gap)
-    likely = [index for index in weighty if tried[index].gap > max(least_gap, needed * tried[index].error)]
-    order = dict.fromkeys([*likely, *(index for pair in zip(weighty, widest, strict=True) for index in pair)])
+    by_impact = sorted(indices, key=lambda index: -tried[index].gap * tried[index].rows)
+    by_gap = sorted(indices, key=lambda index: -tried[index].gap)
+    likely = [index for index in by_impact if tried[index].gap > max(least_gap, needed * tried[index].error)]
+    order = dict.fromkeys([*likely, *(index for pair in zip(by_impact, by_gap, strict=True) for index in pair)])
     return [tried[index] for index in list(order)[:MOST_LISTED]]
 
 
@@ -262,8 +270,7 @@ def _bootstrap(cases: Cases, metric: SliceMetric, rows: Array) -> Array:
     groups = cases.blocks[rows]
     if np.count_nonzero(np.bincount(groups)) < FEWEST_CLUSTERS:
         groups = cases.row_blocks[rows]
-    tallies = metric.tally(groups, BLOCKS, rows)
-    scores = metric.score(np.tensordot(block_weights(), tallies, 1))
+    scores = resampled_scores(metric, groups, rows)
     return np.asarray(scores[np.isfinite(scores)] - scores[0])
 
 
@@ -276,7 +283,7 @@ def _is_due_to(bucket: Slice, outer: _Candidate, level: Slice, inner: _Candidate
     )
 
 
-def _is_told(one: Slice, listed: Sequence[Slice]) -> bool:
+def _is_trait_of_level(one: Slice, listed: Sequence[Slice]) -> bool:
     """Nulls that lie mostly within a significant level are its trait, and not a slice beside it."""
     return one.group.kind == "null" and any(
         trait.group == one.group and 2 * trait.share * other.rows > one.rows

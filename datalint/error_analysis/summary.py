@@ -1,6 +1,6 @@
 """The errors in a few lines, in the order in which one debugs a model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 
 from datalint import prose
 from datalint.analysis.scores import Estimate
@@ -12,7 +12,7 @@ from datalint.prose import amount, cell_words, percent
 from datalint.reporters.text import finding_line, in_sections
 
 SHOWN = 5
-SHOWN_NOISE = 2
+SHOWN_INSIGNIFICANT = 2
 SHOWN_TRAITS = 2
 """These keep the summary to about one screen."""
 SHOWN_CELLS = 20
@@ -47,7 +47,7 @@ def render(report: Diagnosis) -> str:
         ],
         "Leaks": [*_first_few(leaks), *leak_words(report)],
         "Cohorts": list(_cohorts(report)),
-        f"Slices ({slicing_words(report)})": list(_slices(report)),
+        f"Slices ({_slicing_words(report)})": list(_slices(report)),
         "Residuals": [] if report.labels else patterns or ["no curve, fan, step or drift"],
         f"Worst rows (by {loss_words(report)})": list(_worst(report)),
     }
@@ -57,7 +57,7 @@ def render(report: Diagnosis) -> str:
 def setup_words(report: Diagnosis) -> str:
     cases, threshold = report.cases, report.cases.outcomes.threshold
     words = [f"{prose.counted(len(cases), 'row')} of {cases.chosen.words}, predicted by {cases.source}"]
-    taken = cases.outcomes.taken
+    taken = cases.outcomes.columns_used
     if len(taken) == 1:
         words[0] += f", taken as {taken[0].words}"
     elif taken:
@@ -79,24 +79,26 @@ def judgements(report: Diagnosis) -> Iterator[str]:
     gain = report.gain
     way = ("lower", "higher") if gain.metric == "mae" else ("higher", "lower")
     verdict = "better than a constant" if gain.is_clear else "not clearly better than a constant"
-    yield f"{verdict}: {METRIC_NAMES[gain.metric]} is {way[gain.by.value < 0]} by {_size_words(gain.by)}"
+    size = f"{amount(abs(gain.by.value))} {_interval_words(gain.by)}"
+    yield f"{verdict}: {METRIC_NAMES[gain.metric]} is {way[gain.by.value < 0]} by {size}"
     if bias := report.bias:
         yield f"a bias: {bias_words(bias)} {_interval_words(bias)}"
-
-
-def _size_words(estimate: Estimate) -> str:
-    return f"{amount(abs(estimate.value))} {_interval_words(estimate)}"
 
 
 def _interval_words(estimate: Estimate) -> str:
     """Of its size, since the words before it give its direction."""
     size = estimate._replace(value=abs(estimate.value))
-    return f"({amount(size.low)} to {amount(size.high)})"
+    return f"({range_words(size)})"
+
+
+def range_words(interval: Estimate | Slice) -> str:
+    return f"{amount(interval.low)} to {amount(interval.high)}"
 
 
 def other_metrics(report: Diagnosis) -> list[tuple[str, str]]:
     """Of two classes, precision, recall and F1 are the positive one's."""
-    macro, repeated = (("precision", "recall"), ("f1",)) if len(report.labels) > 2 else ((), ())
+    is_multiclass = report.cases.outcomes.target.kind == "multiclass"
+    macro, repeated = (("precision", "recall"), ("f1",)) if is_multiclass else ((), ())
     return [
         ("macro " * (name in macro) + words, amount(report.metrics[name]))
         for name, words in METRIC_NAMES.items()
@@ -106,13 +108,13 @@ def other_metrics(report: Diagnosis) -> list[tuple[str, str]]:
 
 def leak_words(report: Diagnosis) -> list[str]:
     """What to say beside the leaks, if anything."""
-    if report.screened:
+    if report.ran_heuristics:
         return [report.trust if report.leaks else f"none found; {report.trust}"]
     caveat = "on a table this large, only `datalint check` recomputes windows and looks for undeclared ones"
     return [caveat if report.leaks else f"none by the declarations; {caveat}", report.trust]
 
 
-def slicing_words(report: Diagnosis) -> str:
+def _slicing_words(report: Diagnosis) -> str:
     slicing = report.slicing
     return f"{METRIC_NAMES[slicing.metric]} {amount(slicing.overall)} overall; {slicing.tried:,} tried"
 
@@ -126,11 +128,11 @@ def support_words(report: Diagnosis, one: Slice) -> str:
     return f"{prose.counted(one.rows, 'row')}, {rate}"
 
 
-def trait_words(traits: Sequence[Trait], most: int = SHOWN_TRAITS) -> str:
-    return "; ".join(trait.words for trait in traits[:most])
+def _trait_words(traits: Sequence[Trait]) -> str:
+    return "; ".join(trait.words for trait in traits[:SHOWN_TRAITS])
 
 
-def noisy(report: Diagnosis, most: int) -> list[Slice]:
+def insignificant(report: Diagnosis, most: int) -> list[Slice]:
     """The slices that look worst and are not significant, so that nobody chases them."""
     worse = (one for one in report.slices if one.gap > 0 and not one.significant)
     return sorted(worse, key=lambda one: -one.gap)[:most]
@@ -151,7 +153,11 @@ def shared_words(report: Diagnosis) -> list[str]:
 
 
 def _first_few(lines: Sequence[str]) -> list[str]:
-    return [*lines[:SHOWN], *([f"and {len(lines) - SHOWN:,} more"] if len(lines) > SHOWN else [])]
+    return [*lines[:SHOWN], *_and_more(lines)]
+
+
+def _and_more(items: Sized) -> list[str]:
+    return [f"and {len(items) - SHOWN:,} more"] if len(items) > SHOWN else []
 
 
 def _matrix(report: Diagnosis) -> Iterator[str]:
@@ -179,7 +185,7 @@ def _cohorts(report: Diagnosis) -> Iterator[str]:
         yield from _matrix(report)
     yield from _first_few(
         [
-            f"{one.words}: {prose.counted(one.rows, 'row')}; {trait_words(one.traits) or 'nothing sets them apart'}"
+            f"{one.words}: {prose.counted(one.rows, 'row')}; {_trait_words(one.traits) or 'nothing sets them apart'}"
             for one in report.cohorts
             if one.is_wrong
         ]
@@ -189,20 +195,19 @@ def _cohorts(report: Diagnosis) -> Iterator[str]:
 def _slices(report: Diagnosis) -> Iterator[str]:
     significant = report.slicing.significant
     if not significant:
-        yield "none is worse beyond noise" if report.slicing.tried else "no group has enough rows to be scored"
+        yield "none is significantly worse" if report.slicing.tried else "no group has enough rows to be scored"
 
     def line(one: Slice) -> str:
-        score = f"{amount(one.score)} ({amount(one.low)} to {amount(one.high)})"
+        score = f"{amount(one.score)} ({range_words(one)})"
         return f"{one.group.words}: {score} against {amount(one.expected)}; {support_words(report, one)}"
 
     for one in significant[:SHOWN]:
         yield line(one)
         if one.traits:
-            yield f"  {trait_words(one.traits)}"
-    if len(significant) > SHOWN:
-        yield f"and {len(significant) - SHOWN:,} more"
-    for one in noisy(report, SHOWN_NOISE):
-        yield f"noise: {line(one)}"
+            yield f"  {_trait_words(one.traits)}"
+    yield from _and_more(significant)
+    for one in insignificant(report, SHOWN_INSIGNIFICANT):
+        yield f"not significant: {line(one)}"
 
 
 def _worst(report: Diagnosis) -> Iterator[str]:
@@ -210,7 +215,7 @@ def _worst(report: Diagnosis) -> Iterator[str]:
         yield "no prediction is wrong"
         return
     yield from shared_words(report)
-    columns = telling_columns(report)
+    columns = record_columns(report)
     if left := len(columns[SHOWN_CELLS:]):
         yield f"the page, the JSON report and `--export` have {prose.counted(left, 'further column')}"
     for row in report.worst if columns else report.worst[:SHOWN]:
@@ -220,7 +225,7 @@ def _worst(report: Diagnosis) -> Iterator[str]:
             yield "  " + ", ".join(f"{name}={cell_words(row.values[name])}" for name in columns[:SHOWN_CELLS])
 
 
-def telling_columns(report: Diagnosis) -> list[str]:
+def record_columns(report: Diagnosis) -> list[str]:
     """Those of the records, if there are any: first what identifies a row, then what the report names."""
     cases, worst = report.cases, report.worst_rows
     names = report.worst[0].values or {}

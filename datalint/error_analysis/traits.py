@@ -13,7 +13,7 @@ from datalint.models.target import Array
 from datalint.prose import percent
 
 FALSE_ALARMS = 0.001
-"""The chance that a search through pure noise names anything, however many things it tries."""
+"""The chance that a search through random errors names anything, however many things it tries."""
 LEAST_DIFFERENCE = 0.1
 """On a large table, shares that differ by less are beyond chance and still of no use."""
 MOST_TRAITS = 5
@@ -23,7 +23,7 @@ MOST_DESCRIBED = 40
 
 
 def standard_errors_needed(tried: int) -> float:
-    """Bonferroni's allowance for having tried so many."""
+    """With the Bonferroni correction for so many tests."""
     return z_limit(FALSE_ALARMS, tried)
 
 

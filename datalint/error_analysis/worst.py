@@ -14,38 +14,41 @@ from datalint.analysis.labelled import labelled_rows
 from datalint.dataset.times import T0
 from datalint.error_analysis.binning import MOST_CODES, Binning, numbers_of
 from datalint.error_analysis.cases import Cases, subsample
-from datalint.error_analysis.residuals import best_cut
+from datalint.error_analysis.residuals import change_point
 from datalint.error_analysis.traits import Trait, is_commoner, standard_errors_needed, traits_of
 from datalint.findings import Example
 from datalint.io.table import ROW
 from datalint.models.target import Array
 from datalint.prose import about, percent
 
-LEAST_CHANGE = {"null": 0.25, "scale": math.log(1.5)}
-"""In the share of nulls, and in the mean logarithm of the size. Miles and kilometres differ by 1.6."""
-LEAST_SIDE = 15
-"""Fewer rows before or after a change give no mean to compare."""
-NEARBY = 0.25
-ABRUPT = 0.6
-"""Between the NEARBY share of rows on either side lies this much of a sudden change, and a quarter of steady growth."""
-
-Change = Literal["null", "scale"]
 WORST_ROWS = 50
 """As many as one reads by hand, and enough to test what they share."""
 CONTROLS = 500
 """Other rows whose conflicts are counted too. Where features are few and coarse, every row has one."""
-MOSTLY_UNIQUE = 0.25
-"""Where more of those have one, equal features are chance, and no label is in doubt."""
+MOST_CONFLICTING = 0.25
+"""Where a larger share of the controls have a conflict, equal features are chance, and no label is in doubt."""
 MOST_ALIKE = 3
 """Rows and labels kept of each set of equal features. One other label suffices, but may be the entity's own."""
 SELECTIVE_COLUMNS = 3
 """So many columns are filtered on before the join. More hardly narrow it."""
 
+Change = Literal["null", "scale"]
+LEAST_CHANGE = {"null": 0.25, "scale": math.log(1.5)}
+"""In the share of nulls, and in the mean logarithm of the size. Miles and kilometres differ by 1.6."""
+FEWEST_COMPARED = 15
+"""Fewer rows before or after a change give no mean to compare."""
+NEARBY = 0.25
+"""The share of the rows before and after a change point that count as next to it."""
+ABRUPT = 0.6
+"""Those rows show at least this share of a sudden change, but only a quarter of steady growth."""
+LARGEST_EXPONENT = 700
+"""`math.exp` overflows a little above it."""
+
 
 class Shift(NamedTuple):
     """`before` and `after` are shares of nulls, or else 1 and the factor.
 
-    The rows at fault are those on the side with more nulls, or else on the side with the greater loss.
+    The rows at fault are the null ones of the period with more nulls, or else the period with the greater loss.
     """
 
     column: str
@@ -68,7 +71,7 @@ class Shift(NamedTuple):
         return f"`{self.column}` {turn} at {self.at}, from {percent(self.before)} of rows to {percent(self.after)}"
 
 
-def find_shifts(cases: Cases, worst: Array) -> list[Shift]:
+def _find_shifts(cases: Cases, worst: Array) -> list[Shift]:
     """Candidates come from a sample, and are dated on all rows. Those that the worst rows share come first."""
     time = None if cases.time is None else numbers_of(cases.column(cases.time))
     if time is None or cases.time is None:
@@ -98,7 +101,7 @@ def find_shifts(cases: Cases, worst: Array) -> list[Shift]:
                 faulty = (later if after > before else ~later) & cases.column(name).is_null().to_numpy()
             else:
                 faulty = later if loss[later].mean() >= loss[~later].mean() else ~later
-                before, after = 1.0, math.exp(min(after - before, 700))
+                before, after = 1.0, math.exp(min(after - before, LARGEST_EXPONENT))
             hits, other_hits, others = int(faulty[worst].sum()), int(faulty[~is_worst].sum()), int((~is_worst).sum())
             shared = is_commoner(hits, len(worst), other_hits, others, len(suspects))
             at = cases.moment_words(cases.time, first)
@@ -109,7 +112,7 @@ def find_shifts(cases: Cases, worst: Array) -> list[Shift]:
 def _signals(column: pl.Series) -> Iterator[tuple[Change, Array]]:
     if column.has_nulls():
         yield "null", column.is_null().to_numpy().astype(np.float64)
-    # A month or a weekday starts again, and a code has no scale.
+    # A column of few whole numbers, such as a month or a code, has no scale.
     if column.dtype.is_float() or (column.dtype.is_numeric() and column.n_unique() > MOST_CODES):
         sizes = np.abs(column.cast(pl.Float64).to_numpy())
         yield "scale", np.log(sizes, out=np.full(len(sizes), np.nan), where=sizes > 0)
@@ -117,14 +120,14 @@ def _signals(column: pl.Series) -> Iterator[tuple[Change, Array]]:
 
 def _sudden_change(time: Array, values: Array, least: float, tried: int) -> int:
     """The index of the first value after a change point in the mean, or 0."""
-    if len(values) < LEAST_SIDE / NEARBY or not (at := best_cut(time, values, least=LEAST_SIDE)):
+    if len(values) < FEWEST_COMPARED / NEARBY or not (at := change_point(time, values, least=FEWEST_COMPARED)):
         return 0
     before, after = values[:at], values[at:]
     change = after.mean() - before.mean()
     error = values.std() * math.sqrt(1 / len(before) + 1 / len(after))
     if abs(change) < max(least, standard_errors_needed(tried) * error):
         return 0
-    reach = max(int(NEARBY * min(len(before), len(after))), LEAST_SIDE)
+    reach = max(int(NEARBY * min(len(before), len(after))), FEWEST_COMPARED)
     return at if (after[:reach].mean() - before[-reach:].mean()) / change >= ABRUPT else 0
 
 
@@ -169,7 +172,7 @@ def find_worst(cases: Cases, binnings: Sequence[Binning]) -> Worst:
     duplicates = _conflicting(cases, np.concatenate([indices, controls]))
     hits, other_hits = (sum(index in duplicates for index in some.tolist()) for some in (indices, controls))
     others = other_hits / max(len(controls), 1)
-    shared = others <= MOSTLY_UNIQUE and is_commoner(hits, len(indices), other_hits, len(controls), 1)
+    shared = others <= MOST_CONFLICTING and is_commoner(hits, len(indices), other_hits, len(controls), 1)
     conflicts = Conflicts(hits, others, shared)
     with_nulls = [name for name in cases.described if cases.column(name).has_nulls()]
 
@@ -181,7 +184,7 @@ def find_worst(cases: Cases, binnings: Sequence[Binning]) -> Worst:
         return _with_values(cases, index, found) if cases.data.show_values else found
 
     rows = tuple(map(described, indices.tolist()))
-    return Worst(rows, traits_of(binnings, indices), conflicts, tuple(find_shifts(cases, indices)))
+    return Worst(rows, traits_of(binnings, indices), conflicts, tuple(_find_shifts(cases, indices)))
 
 
 def _worst_indices(loss: Array) -> Array:
@@ -218,9 +221,9 @@ def _conflicting(cases: Cases, indices: Array) -> dict[int, int]:
     kept = list(dict.fromkeys([ROW, label, *fields, *keys, *([T0] if keys else [])]))
     own = cases.rows.select(kept)[indices].with_columns(index=indices)
 
-    # A few telling columns rule out nearly all rows before the others are read.
+    # A few selective columns rule out nearly all rows before the others are read.
     plain = [field for field in fields if own[field].dtype in (pl.String, pl.Float64, pl.Float32, pl.Int64, pl.Int32)]
-    frame = labelled_rows(data).filter(cases.chosen.open)
+    frame = labelled_rows(data).filter(cases.chosen.with_training)
     for field in sorted(plain, key=lambda field: -own[field].n_unique())[:SELECTIVE_COLUMNS]:
         among = nw.col(field).is_in(own[field].drop_nulls().unique().to_list())
         frame = frame.filter(among | nw.col(field).is_null() if own[field].has_nulls() else among)

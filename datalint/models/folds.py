@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 
 from datalint import prose
-from datalint.analysis.entities import new_entities
+from datalint.analysis.entities import new_entities, split_groups
 from datalint.analysis.folds import QUARTERS, Fold, dealt_quarter, matured, periods, planned
 from datalint.dataset.labels import label_kind
 from datalint.dataset.partitions import Partition, trained_on
@@ -54,6 +54,21 @@ def given_folds(spec: Spec, sample: Sample, leaks: Sequence[Finding] = ()) -> Fo
     keys = apart[0] if apart else ()
     held_out = dealt_quarter(data, sample.rows, keys)
     return Folds([Fold(~held_out, held_out)], f"{_quarter_words(keys)}, since {why}")
+
+
+def cross_validation_folds(spec: Spec, sample: Sample) -> Folds:
+    """Folds of whole entities or groups, or else of whole periods, since near moments share their outcomes."""
+    keys = next(iter([*split_groups(spec, sample.data), *new_entities(spec, sample.data)]), ())
+    t0 = sample.rows[T0] if T0 in sample.data.times.present else None
+    if not keys and t0 is not None and t0.n_unique() > MOST_FOLDS:
+        moments = t0.rank("dense").fill_null(1).to_numpy().astype(np.int64) - 1
+        fold_of, words = moments * MOST_FOLDS // (moments.max() + 1), "periods"
+    else:
+        groups = sample.entities(keys)
+        fold_of = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % MOST_FOLDS
+        words = f"groups of {prose.named(keys) or 'rows'}"
+    folds = [Fold(fold_of != number, fold_of == number) for number in range(MOST_FOLDS)]
+    return Folds(folds, f"out of fold in {MOST_FOLDS} {words}")
 
 
 def is_planned(spec: Spec, data: Dataset) -> bool:

@@ -1,5 +1,7 @@
 """Scores, on the rows as they are and on many resamples of them at once."""
 
+import math
+
 import numpy as np
 
 from datalint.analysis.rounding import FLOAT64_ERROR
@@ -59,6 +61,12 @@ def roc_auc(positive: Array, predicted: Array, weights: Array | None = None) -> 
     fewest, most = outranked(negatives[order], positives)
     wins = ((below[:, fewest] + below[:, most]) * weights[:, positive]).sum(axis=1) / 2
     return ratio(wins, weights[:, positive].sum(axis=1) * below[:, -1])
+
+
+def chance_roc_auc_variance(positive: Array) -> float:
+    """The variance of the ROC AUC of random scores, as in the Mann-Whitney U test."""
+    pairs = float(positive.sum()) * float((~positive).sum())
+    return (len(positive) + 1) / (12 * pairs) if pairs else math.inf
 
 
 def r2(truth: Array, predicted: Array, weights: Array) -> Array:

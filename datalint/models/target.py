@@ -13,6 +13,8 @@ Array = NDArray[Any]
 MOST_CLASSES = 30
 """Each class has a score of its own under every resample, so rarer classes than these are pooled."""
 POOLED = "(other)"
+BINARY_CLASSES = 2
+"""A label with fewer has nothing to predict."""
 CHANCE = {"roc_auc": 0.5, "r2": 0.0}
 """What the best constant scores, by each metric."""
 METRIC_WORDS = {"roc_auc": "ROC AUC", "r2": "R²"}
@@ -40,7 +42,7 @@ class Target:
             labels = labels.replace_strict(common, common, default=POOLED)
         classes = tuple(labels.unique().sort())
         codes = labels.rank("dense").to_numpy().astype(np.int64) - 1
-        return cls("binary" if len(classes) <= 2 else "multiclass", codes, classes)
+        return cls("binary" if len(classes) <= BINARY_CLASSES else "multiclass", codes, classes)
 
     @property
     def metric(self) -> str:
@@ -56,5 +58,5 @@ class Target:
         return values[:, None] if self.kind == "numeric" else np.eye(len(self.classes))[values]
 
     def taken_from(self, rows: Array) -> "Target":
-        """With each row's label replaced by that of the row named in its place."""
+        """With each row's label replaced by that of the row which `rows` names for it."""
         return replace(self, values=self.values[rows])

@@ -33,7 +33,7 @@ def test_slices_are_drawn_with_their_intervals(project, visit, width):
     page = visit(written(project, countries()), width)
     first, second = (page.locator("#slices .lanes > div").nth(place) for place in range(2))
     assert "BR" in first.inner_text() and "worse" in first.inner_text() and "74% against 3%" in first.inner_text()
-    assert "IS" in second.inner_text() and "noise" in second.inner_text()
+    assert "IS" in second.inner_text() and "not significant" in second.inner_text()
     narrow, wide, overall = (
         lane.locator(shape).first.bounding_box()
         for lane, shape in ((first, ".whisker"), (second, ".whisker"), (first, ".reference"))

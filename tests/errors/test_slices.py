@@ -35,7 +35,7 @@ def test_the_summary_runs_in_debugging_order(project):
     text = run(project, countries(), "--predictions", "p").out
     titles = [block.split()[0] for block in text.split("\n\n")]
     assert titles == ["Errors", "Baselines", "Leaks", "Cohorts", "Slices", "Worst", "Next:"]
-    assert "`device_id` null on 74% against 3%" in text and "noise: `country` = IS: 0.549" in text
+    assert "`device_id` null on 74% against 3%" in text and "not significant: `country` = IS: 0.549" in text
     assert text.endswith("Next: find out why `device_id` is so often null on the rows with `country` = BR.\n")
 
 
