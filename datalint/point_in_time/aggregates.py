@@ -88,7 +88,7 @@ def _waits(data: Dataset, timeline: Timeline, name: str, aggregate: Aggregate, s
 
 
 class Fields(NamedTuple):
-    """Of the events."""
+    """The fields of the events that one aggregate reads."""
 
     value: str | None
     """Null where an event has no value or `where` leaves it out."""
@@ -122,12 +122,12 @@ class Aggregation(NamedTuple):
         require(recipe.source.table, *recipe.aggregate.reads)
         recipe = _without_hindsight(events, recipe)
         column, table, aggregate, window = recipe.column, recipe.source.table, recipe.aggregate, recipe.window
-        function, is_age = function_of(aggregate, events.data.clock), aggregate.function in AGES
-        of = None if is_age else aggregate.of
+        function = function_of(aggregate, events.data.clock)
+        of = None if function.is_age else aggregate.of
         stored_type, value_type = events.data.table.dtype(column), None if of is None else table.dtype(of)
-        kind = "number" if function.counts or is_age else kind_of(value_type)
+        kind = "number" if function.counts or function.is_age else kind_of(value_type)
         stored = events.stored_truths(column) if function.counts == "truths" and stored_type == nw.String else None
-        if is_age and stored_type == nw.Duration:
+        if function.is_age and stored_type == nw.Duration:
             stored = events.stored_ages(column, function.period)
         if kind and not stored and kind_of(stored_type) != kind:
             raise NotRecomputable("stored type", column, stored_type)
@@ -136,8 +136,7 @@ class Aggregation(NamedTuple):
         filters = dict(_filters(events, aggregate, of, function, kind))
         interval = Interval.declared(window, as_of=recipe.as_of).read(holding=events.expiry and "at the end")
         # Unless the spec vouches for them, the events of the very instant of the prediction are not available yet.
-        includes_t0 = window.closed in ("right", "both") and not window.to.longest and window.anchor is None
-        at_once = includes_t0 or recipe.maturation is not None
+        at_once = window.ends_on_t0 or recipe.maturation is not None
         return cls(
             column=column,
             function=function,
@@ -186,8 +185,7 @@ class Aggregation(NamedTuple):
             origin = last if reading.ages_from == "end" and last else bounds[Edge(ZERO)]
             origin = Bound(_EPOCH, reading.ages_from) if isinstance(reading.ages_from, int) else origin
             ask = ask._replace(origin=origin, period=self.function.period)
-        for name in self.function.statistics:
-            asks[name] = ask._replace(value=chosen) if name == "events" else ask._replace(statistic=name)
+        asks |= self.function.asks(ask, chosen)
         if self.interval.reading.rows:
             high = ask.latest and ask.latest._replace(prefer="high")
             asks |= {HIGH + name: one._replace(latest=high) for name, one in asks.items()}
@@ -215,6 +213,7 @@ def _without_hindsight(events: KeyedEvents, recipe: Recipe) -> Recipe:
 def _filters(
     events: KeyedEvents, aggregate: Aggregate, of: str | None, function: Function, kind: Kind
 ) -> Iterator[tuple[str, Fields]]:
+    """The fields of the events for each way to read `where`: as declared, ignored, and with nulls passing."""
     table, where = events.source.table, aggregate.where
     number: nw.Expr | None = None
     if of is not None and function.counts in ("values", "truths"):
@@ -276,8 +275,8 @@ class Windows(NamedTuple):
     @classmethod
     def declared(cls, events: KeyedEvents, aggregations: Sequence[Aggregation]) -> "Windows":
         """Every row that can be compared, with the statistics of its declared windows."""
-        rows, origin = events.comparable_rows, events.origin
-        times = dict.fromkeys((TIME, T0, origin.field, events.data.table.fields[origin.column]))
+        rows, anchor = events.comparable_rows, events.anchor
+        times = dict.fromkeys((TIME, T0, anchor.field, events.data.table.fields[anchor.column]))
         shared = (ROW, *times, *events.keys)
         frame = rows.select(*shared, *(one.stored for one in aggregations))
         frame = frame.with_columns(nw.lit(False).alias(_short_history(one)) for one in aggregations)
@@ -319,7 +318,7 @@ class Windows(NamedTuple):
         SHORT_HISTORY is false until an aggregation is among `short_histories`.
         """
         intervals = [*(interval for _, interval in wanted), *(one.interval for one in short_histories)]
-        frame, bounds = with_edges(self.events.data, self.events.origin, self.frame, intervals)
+        frame, bounds = with_edges(self.events.data, self.events.anchor, self.frame, intervals)
         asks: dict[Ask, str] = {}
 
         def field(ask: Ask) -> str:

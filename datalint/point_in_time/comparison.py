@@ -1,6 +1,6 @@
 """Holds stored aggregates to their recomputation, and tests whether a window that is late on paper really is."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import narwhals as nw
@@ -9,7 +9,8 @@ from datalint.dataset.partitions import either
 from datalint.dataset.rows import Dataset, Tally, count
 from datalint.point_in_time.aggregates import Aggregation, Recipe, Windows
 from datalint.point_in_time.examples import tally
-from datalint.point_in_time.explanation import EXPLAINED_SHARE, Account, Difference, explain
+from datalint.point_in_time.explanation import EXPLAINED_SHARE, Difference, Explanation, explain
+from datalint.point_in_time.functions import Statistics
 from datalint.point_in_time.hindsight import hindsight
 from datalint.point_in_time.intervals import Interval
 from datalint.point_in_time.mixtures import mixtures
@@ -107,29 +108,29 @@ def _compared(events: KeyedEvents, aggregations: Sequence[Aggregation]) -> Itera
     fitting = [column for column in columns.values() if column not in wrong]
     # A query that compares the timestamp with t0 leaves out the events that have none.
     wrong = [column for column in wrong if untimed.get(column) != 0]
-    accounts = dict.fromkeys(columns.values(), Account(None)) | (explain(declared, wrong) if wrong else {})
-    accounts |= {column: Account(Difference(rows)) for column, rows in mixtures(declared, fitting)}
+    explanations = dict.fromkeys(columns.values(), Explanation(None)) | (explain(declared, wrong) if wrong else {})
+    explanations |= {column: Explanation(Difference(rows)) for column, rows in mixtures(declared, fitting)}
     vague: dict[Aggregation, Vagueness] = dict.fromkeys(_too_coarse(declared, aggregations), "coarse unit")
-    for column, difference in list(_in_whole_days(declared, accounts)):
-        accounts[column], vague[column.aggregation] = Account(difference), "whole days"
-    for column, difference in list(hindsight(declared, accounts)):
-        accounts[column] = accounts[column]._replace(difference=difference)
+    for column, difference in list(_in_whole_days(declared, explanations)):
+        explanations[column], vague[column.aggregation] = Explanation(difference), "whole days"
+    for column, difference in list(hindsight(declared, explanations)):
+        explanations[column] = explanations[column]._replace(difference=difference)
         vague.setdefault(column.aggregation, "blanks vary")
-    lateness = _measure_lateness(declared, {c: one for c, one in accounts.items() if c.aggregation.arrival.latest})
-    undecided = _undecided(declared, accounts)
+    lateness = _measure_lateness(declared, {c: one for c, one in explanations.items() if c.aggregation.arrival.latest})
+    undecided = _undecided(declared, explanations)
     for one, column in columns.items():
-        found = accounts[column].difference, lateness.get(column), one.arrival.is_known, untimed.get(column, 0)
+        found = explanations[column].difference, lateness.get(column), one.arrival.is_known, untimed.get(column, 0)
         yield one.column, Comparison(compared, *found, undecided.get(column, 0), vague.get(one))
 
 
 def _in_whole_days(
-    declared: Windows, accounts: Mapping[Tolerance, Account]
+    declared: Windows, explanations: Mapping[Tolerance, Explanation]
 ) -> Iterator[tuple[Tolerance, Difference | None]]:
     """The unexplained decays that fit, or look ahead, once each event's age may be off by a day."""
     loose = {
         column._replace(relative=column.relative + 2 ** (DAY / function.period) - 1): column
-        for column, (difference, *_) in accounts.items()
-        if difference and not (difference.match or difference.looks_ahead)
+        for column, (difference, *_) in explanations.items()
+        if difference and not difference.is_explained
         if (function := column.aggregation.function).period >= SHORTEST_DAILY_DECAY and not function.is_age
     }
     misses = declared.events.data.measure({one: count(~one.fits(declared)) for one in loose}, declared.frame)
@@ -147,18 +148,17 @@ def _too_coarse(declared: Windows, aggregations: Sequence[Aggregation]) -> list[
         one: count((one.function.value(declared.statistics(one)) >= 1) | nw.col(one.stored).is_between(0, 1, "none"))
         for one in aged
     }
-    return [one for one, telling in declared.events.data.measure(asked, declared.frame).items() if not telling]
+    return [one for one, informative in declared.events.data.measure(asked, declared.frame).items() if not informative]
 
 
-def _undecided(declared: Windows, accounts: Mapping[Tolerance, Account]) -> dict[Tolerance, int]:
+def _undecided(declared: Windows, explanations: Mapping[Tolerance, Explanation]) -> dict[Tolerance, int]:
+    """For the windows of so many latest events, the values that pass only because of ties."""
     followed = {
-        column: account.convention or column.aggregation.interval
-        for column, account in accounts.items()
+        column: explanation.convention or column.aggregation.interval
+        for column, explanation in explanations.items()
         if column.aggregation.interval.reading.rows
     }
-    windows = declared.with_intervals([(column.aggregation, interval) for column, interval in followed.items()])
-    asked = {c: count(c.undecided(windows.statistics(c.aggregation, interval))) for c, interval in followed.items()}
-    return declared.events.data.measure(asked, windows.frame)
+    return _counts(declared, followed, lambda column, of: column.undecided(of))
 
 
 def _needing_untimed(declared: Windows, columns: Iterable[Tolerance]) -> dict[Tolerance, int]:
@@ -168,39 +168,44 @@ def _needing_untimed(declared: Windows, columns: Iterable[Tolerance]) -> dict[To
         for column in columns
         if column.aggregation.arrival.timed and column.aggregation.interval.arrived
     }
-    if not timed:
-        return {}
-    windows = declared.with_intervals([(column.aggregation, interval) for column, interval in timed.items()])
-    asked = {column: count(~column.fits(windows, interval)) for column, interval in timed.items()}
+    return _counts(declared, timed, lambda column, of: ~column.agrees(of))
+
+
+def _counts(
+    declared: Windows, intervals: Mapping[Tolerance, Interval], test: Callable[[Tolerance, Statistics], nw.Expr]
+) -> dict[Tolerance, int]:
+    """For each column, the rows on which the statistics of its interval pass a test."""
+    windows = declared.with_intervals([(column.aggregation, interval) for column, interval in intervals.items()])
+    asked = {c: count(test(c, windows.statistics(c.aggregation, interval))) for c, interval in intervals.items()}
     return declared.events.data.measure(asked, windows.frame)
 
 
-def _measure_lateness(declared: Windows, explained: Mapping[Tolerance, Account]) -> dict[Tolerance, Lateness]:
+def _measure_lateness(declared: Windows, explained: Mapping[Tolerance, Explanation]) -> dict[Tolerance, Lateness]:
     """Where a column matches another window than its declared one, that may account for it too."""
-    accounts = {column: [column.aggregation.interval] for column in explained}
+    possible = {column: [column.aggregation.interval] for column in explained}
     for column, (difference, convention, _) in explained.items():
         if convention:
-            accounts[column].append(convention)
+            possible[column].append(convention)
         if difference and difference.match and not difference.looks_ahead:
-            accounts[column].append(difference.match.interval)
+            possible[column].append(difference.match.interval)
     wanted = [
         (column.aggregation, interval._replace(arrived=arrived))
-        for column, intervals in accounts.items()
+        for column, intervals in possible.items()
         for interval in intervals
         for arrived in (None, "by", "surely")
     ]
     windows = declared.with_intervals(wanted)
-    return {column: _lateness(windows, column, intervals) for column, intervals in accounts.items()}
+    return {column: _lateness(windows, column, intervals) for column, intervals in possible.items()}
 
 
-def _lateness(windows: Windows, column: Tolerance, accounts: Sequence[Interval]) -> Lateness:
+def _lateness(windows: Windows, column: Tolerance, intervals: Sequence[Interval]) -> Lateness:
     data, aggregation, declared = windows.events.data, column.aggregation, column.aggregation.interval
     stored = nw.col(aggregation.stored)
     valued, nonzero = ~stored.is_null(), count((stored != 0).fill_null(False))
     unrestricted = declared._replace(arrived=None)
     late = column.fits(windows, unrestricted) & ~_fits_available(windows, column)
     asked: dict[object, nw.Expr] = {"late": count(late), "nonzero": nonzero}
-    for interval in accounts:
+    for interval in intervals:
         available, surely = (column.fits(windows, interval._replace(arrived=arrived)) for arrived in ("by", "surely"))
         asked[interval, "unaccounted"] = count((valued & ~available) | (late & (interval == declared)))
         asked[interval, "same_day"] = count(valued & available & ~surely)
@@ -208,7 +213,7 @@ def _lateness(windows: Windows, column: Tolerance, accounts: Sequence[Interval])
             valued & (windows.statistics(aggregation, interval.available)("count") > 0)
         )
     found = data.measure(asked, windows.frame)
-    best = next((interval for interval in accounts if not found[interval, "unaccounted"]), declared)
+    best = next((interval for interval in intervals if not found[interval, "unaccounted"]), declared)
     unaccounted = found[best, "unaccounted"]
     is_explained = unaccounted and found["late"] >= EXPLAINED_SHARE * unaccounted
     return Lateness(

@@ -24,7 +24,7 @@ def tally(
     numbers = events.data.collect(rows)[ROW].sort().to_list()
     few = windows.of_few(rows_among(numbers), [aggregation]).with_intervals([(aggregation, expected)])
     frame = few.frame.with_columns(expected=aggregation.function.value(few.statistics(aggregation, expected)))
-    frame, bounds = with_edges(events.data, events.origin, frame, [expected, actual or expected])
+    frame, bounds = with_edges(events.data, events.anchor, frame, [expected, actual or expected])
     by_number = {row[ROW]: row for row in events.data.collect(frame).iter_rows(named=True)}
     examples = []
     for number, example in zip(numbers, found.examples, strict=True):
@@ -82,7 +82,7 @@ def _offender(windows: Windows, aggregation: Aggregation, events: Frame, row: Ma
     cells = {name: source.table.fields[name] for name in names if name is not None}
     ranked = events.with_columns(gave=gave.cast(nw.Int32)).top_k(1, by=["gave", TIME, ROW])
     for number, *values in data.collect(ranked.select(ROW, *cells.values())).rows():
-        place = source.table.example(number)
+        example = source.table.example(number)
         said = ", ".join(f"{name} {'null' if cell is None else cell}" for name, cell in zip(cells, values, strict=True))
-        return f"{place.file} row {place.row} ({said})"
+        return f"{example.file} row {example.row} ({said})"
     return None

@@ -25,6 +25,7 @@ from datalint.point_in_time.tolerance import (
     RUNNING_SUM_ERROR,
     decimals_asked,
     decimals_of,
+    is_close,
     relative_error,
     rounding_error,
 )
@@ -36,15 +37,15 @@ IS_PAST = "is_past"
 """The row is in both, and the export holds its features as they stood once its prediction had been made."""
 NOW, THEN = "now", "then"
 HASHES = 8
-"""About so many for each row. One that differs spares reading the columns of the others again."""
+"""Each row's features are hashed in about so many groups. Only the groups whose hashes differ are read again."""
 KEPT_CELLS = 2_000_000
 """So many pairs of values take tens of megabytes. Of more, only the columns that differ are read again and kept."""
 FINE_ROUNDING = 0.01
-"""A file with fewer decimals holds the same values, if the last one is worth at most this share of their usual size."""
+"""A file with fewer decimals holds the same values, if its rounding step is at most this share of their usual size."""
 
 
 def earlier(field: str) -> nw.Expr:
-    """The export's side of a pair."""
+    """A field of a pair, as the export has it."""
     return nw.col(f"{field}_then")
 
 
@@ -65,7 +66,7 @@ class Coverage(NamedTuple):
 class Comparison:
     """`pairs` has a row for each of the exports', with the table's ROW, T0, LABEL_KNOWN and LABEL beside its own.
 
-    The table's side is null where the row has gone. ORIGIN counts the exports from 0.
+    The table's fields are null where the row has gone. ORIGIN counts the exports from 0.
     """
 
     def __init__(self, spec: Spec, data: Dataset, table: Table, renames: Renames) -> None:
@@ -100,7 +101,7 @@ class Comparison:
         self.pairs = data.adapter.keep(
             pairs.select(
                 earlier(ORIGIN),
-                *(side(field) for field in (ROW, T0, LABEL_KNOWN, LABEL) for side in (nw.col, earlier)),
+                *(of(field) for field in (ROW, T0, LABEL_KNOWN, LABEL) for of in (nw.col, earlier)),
                 taken_at.alias(TAKEN_AT),
                 is_past.alias(IS_PAST),
                 keyless=either(nw.col(key).is_null() for key in self._keys),
@@ -212,12 +213,12 @@ class Comparison:
         values = {name: (self.table.col(name), earlier(self.table.fields[name])) for name in compared}
         unequal = {name: count(self.both_have(name) & _unequal(*values[name])) for name in compared}
         unlike = self.pairs.filter(either(map(nw.col, groups)))
-        cells = self._side_by_side(compared, unlike)
+        cells = self._paired_cells(compared, unlike)
         if are_few := len(compared) * self.data.size_of(unlike) <= KEPT_CELLS:
             cells = self.data.adapter.keep(cells)
         if not (names := [name for name, rows in self.data.measure(unequal, cells).items() if rows]):
             return {}
-        cells = cells if are_few else self.data.adapter.keep(self._side_by_side(names, unlike))
+        cells = cells if are_few else self.data.adapter.keep(self._paired_cells(names, unlike))
         tests = {name: self.both_have(name) & self.differs(name, *values[name], cells) for name in names}
         return {
             name: cells.filter(tests[name]).with_columns(values[name][0].alias(NOW), values[name][1].alias(THEN))
@@ -232,14 +233,13 @@ class Comparison:
             old = [name for name in fields if name not in absent and name not in self.data.table]
             if new and old:
                 past = self.pairs.filter(nw.col(IS_PAST) & (earlier(ORIGIN) == index))
-                sample = self.data.adapter.with_draw(past, "draw", [ROW]).top_k(SAMPLE_ROWS, by="draw")
-                cells = self.data.collect(self._side_by_side([*new, *old], sample))
+                cells = self.data.collect(self._paired_cells([*new, *old], _sample(self.data, past)))
                 now = [cells[fields[name]].alias(name) for name in new]
                 then = [cells[f"{fields[name]}_then"].alias(name) for name in old]
                 found |= {(self._first + index, name): former for name, former in former_names(now, then).items()}
         return found
 
-    def _side_by_side(self, names: Sequence[str], pairs: Frame) -> Frame:
+    def _paired_cells(self, names: Sequence[str], pairs: Frame) -> Frame:
         frame, fields = self.table.frame, [ROW, *(self.table.fields[name] for name in names)]
         pairs = pairs.select(ROW, earlier(ROW), earlier(ORIGIN), LABEL)
         now = frame.filter(nw.col(ORIGIN) < self._first).select(fields).join(pairs, on=ROW)
@@ -252,13 +252,13 @@ class Comparison:
             return _unequal(now.dt.truncate("1s"), then.dt.truncate("1s"))
         if not dtype.is_float():
             return _unequal(now, then)
-        now, then, values = (side.cast(nw.Float64) for side in (now, then, self.table.col(name)))
+        now, then, values = (one.cast(nw.Float64) for one in (now, then, self.table.col(name)))
         finite = nw.when((values.abs() < LARGEST) & (values != 0)).then(values.abs())
         size = self.data.measure({0: finite.log().mean().exp()}, self.table.frame)[0] or 0.0
 
         def beyond(relative: float, rounding: nw.Expr) -> nw.Expr:
-            slack = nw.min_horizontal(now.abs(), then.abs()) * relative + rounding + size * RUNNING_SUM_ERROR
-            return _unequal(now, then) & ~((now - then).abs() <= slack).fill_null(False)
+            close = is_close(now, then, relative, rounding + size * RUNNING_SUM_ERROR)
+            return _unequal(now, then) & ~close.fill_null(False)
 
         # Counting decimals is costly, and decides nothing unless some values lie within the widest tolerance.
         surely = beyond(PRINTED_ERROR, nw.lit(size * FINE_ROUNDING / 2))
@@ -268,11 +268,11 @@ class Comparison:
 
     def _tolerance(self, values: nw.Expr, size: float, *, is_single: bool) -> tuple[float, nw.Expr]:
         """The relative error, and the rounding of each export that keeps other decimals than the table."""
-        sides = [nw.col(ORIGIN) == self._first + index for index in range(len(self._absent))]
+        exports = [nw.col(ORIGIN) == self._first + index for index in range(len(self._absent))]
         asked = decimals_asked(values, is_single=is_single)
         *theirs, ours = (
-            decimals_of(self.data.measure(asked, self.table.frame.filter(side)))
-            for side in (*sides, nw.col(ORIGIN) < self._first)
+            decimals_of(self.data.measure(asked, self.table.frame.filter(origin)))
+            for origin in (*exports, nw.col(ORIGIN) < self._first)
         )
         roundings = []
         for index, decimals in enumerate(theirs):
@@ -295,12 +295,16 @@ def _unequal(now: nw.Expr, then: nw.Expr) -> nw.Expr:
     return (now != then).fill_null(False) | (now.is_null() != then.is_null())
 
 
+def _sample(data: Dataset, rows: Frame) -> Frame:
+    return data.adapter.with_draw(rows, "draw", [ROW]).top_k(SAMPLE_ROWS, by="draw")
+
+
 @shared
 def label_sample(data: Dataset) -> pl.Series:
     """Enough to tell classes from amounts, without reading the other columns as the heuristics' sample does."""
     assert data.label is not None
     labels = data.table.frame.select(ROW, data.col(data.label).alias(LABEL)).drop_nulls(LABEL)
-    return data.collect(data.adapter.with_draw(labels, "draw", [ROW]).top_k(SAMPLE_ROWS, by="draw"))[LABEL]
+    return data.collect(_sample(data, labels))[LABEL]
 
 
 @shared

@@ -19,7 +19,7 @@ def passes(events: KeyedEvents, name: str, test: Filter) -> nw.Expr:
     try:
         if not isinstance(test, Condition):
             return _is_among(table, name, test).fill_null(False)
-        limits = (getattr(operator, sign)(*_sides(events, name, limit)) for sign, limit in test.limits.items())
+        limits = (getattr(operator, sign)(*_operands(events, name, limit)) for sign, limit in test.limits.items())
         tests = ~table.col(name).is_null(), ~_is_among(table, name, test.ne), *limits
         return nw.all_horizontal(*tests, ignore_nulls=False).fill_null(False)
     except ValueError:
@@ -47,7 +47,7 @@ def _is_among(table: Table, name: str, cells: Sequence[str | None]) -> nw.Expr:
     return either([nw.lit(False), *(column.is_null() if cell is None else equals(cell) for cell in cells)])
 
 
-def _sides(events: KeyedEvents, name: str, limit: str) -> tuple[nw.Expr, nw.Expr]:
+def _operands(events: KeyedEvents, name: str, limit: str) -> tuple[nw.Expr, nw.Expr]:
     """A column and its limit, in one type."""
     table, moment = events.source.table, parse_moment(limit)
     if kind_of(table.dtype(name)) == "time" and isinstance(moment, datetime):

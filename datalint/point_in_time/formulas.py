@@ -12,7 +12,17 @@ from datalint.dataset.rows import Dataset, Tally, count, shared
 from datalint.dataset.times import Clock
 from datalint.findings import CannotCheck, Problem, Span
 from datalint.io.table import ROW, Frame, any_of
-from datalint.point_in_time.tolerance import LEAST_IMPUTED, decimals_asked, decimals_of, relative_error, rounding_error
+from datalint.point_in_time.sources import kind_of
+from datalint.point_in_time.tolerance import (
+    Facts,
+    decimals_asked,
+    decimals_of,
+    imputation_asked,
+    imputed_of,
+    measure_each,
+    relative_error,
+    rounding_error,
+)
 from datalint.spec.columns import Declaration
 from datalint.spec.durations import DAY
 from datalint.spec.formulas import Formula
@@ -43,6 +53,10 @@ class Term(NamedTuple):
 
 def _floor(value: nw.Expr) -> nw.Expr:
     return nw.when(value.abs() < LARGEST_FRACTION).then(value.floor().cast(nw.Float64)).otherwise(value)
+
+
+def _ceil(value: nw.Expr) -> nw.Expr:
+    return _floor(value * -1.0) * -1.0
 
 
 def _quotient(a: Term, b: Term) -> Term:
@@ -84,7 +98,7 @@ _OF_NUMBERS: Mapping[str, Callable[..., Term]] = {
     "log1p": lambda a: _log(a, plus=1.0),
     "log10": lambda a: _log(a, base=10),
     "floor": lambda a: Term(_floor(a.value)),
-    "ceil": lambda a: Term(_floor(a.value * -1.0) * -1.0),
+    "ceil": lambda a: Term(_ceil(a.value)),
     "round": _rounded,
     "and": lambda a, b: _truth((a.value != 0) & (b.value != 0)),
     "or": lambda a, b: _truth((a.value != 0) | (b.value != 0)),
@@ -126,10 +140,10 @@ class _Query:
     def _column(self, name: str, clock: Clock | None) -> Term:
         data = self.data
         dtype, field = data.table.dtype(name), data.table.fields[name]
-        if clock and dtype in (nw.Date, nw.Datetime):
+        if clock and kind_of(dtype) == "time":
             self._frame = clock.with_instant(self._frame, f"{field}_instant", data.table, name)
             return Term(nw.col(f"{field}_instant").cast(nw.Float64), kind="times")
-        if dtype.is_numeric() or dtype == nw.Boolean:
+        if kind_of(dtype) == "number":
             value, is_single = data.col(name).cast(nw.Float64), dtype == nw.Float32
             return Term(value, value.abs() * (FLOAT32_ERROR if is_single else FLOAT64_ERROR), is_single=is_single)
         if dtype != nw.String:
@@ -187,13 +201,9 @@ def mismatches(data: Dataset, declarations: Sequence[Declaration]) -> dict[str, 
     pairs = {one.name: _stored_and_expected(query, one) for one in declarations if one.name not in known}
     frame = query.frame
     apart = data.measure({name: count(_differs(*pair)) for name, pair in pairs.items()}, frame)
-    asked = {(name, fact): e for name in pairs if apart[name] for fact, e in _facts(*pairs[name]).items()}
-    facts = data.measure(asked, frame)
+    facts = measure_each(data, {name: _facts(*pair) for name, pair in pairs.items() if apart[name]}, frame)
     tests = {
-        (name, index): test
-        for name in pairs
-        if apart[name]
-        for index, test in enumerate(_conventions(*pairs[name], {k: v for (of, k), v in facts.items() if of == name}))
+        (name, index): test for name in facts for index, test in enumerate(_conventions(*pairs[name], facts[name]))
     }
     counts = data.measure({key: count(test) for key, test in tests.items()}, frame)
     for one in (one for one in declarations if one.name in pairs):
@@ -214,7 +224,7 @@ def computed(data: Dataset, formula: Formula) -> Frame | None:
 
 
 def _clock_of(data: Dataset, names: Sequence[str], span: Span | None) -> Clock | None:
-    times = (one for one in names if data.table.dtype(one) in (nw.Date, nw.Datetime))
+    times = (one for one in names if kind_of(data.table.dtype(one)) == "time")
     return next((Clock.of(data.adapter, data.table, one, None, span) for one in times), None)
 
 
@@ -233,34 +243,31 @@ def _stored_and_expected(query: _Query, declaration: Declaration) -> tuple[Term,
     return stored, expected
 
 
-def _differs(stored: Term, expected: Term, slack: nw.Expr = _EXACT, imputed: Any = None) -> nw.Expr:
+def _differs(stored: Term, expected: Term, allowed: nw.Expr = _EXACT, imputed: Any = None) -> nw.Expr:
     """`imputed` stands wherever the formula has no value, in place of null."""
     a, b = stored.value, expected.value
-    near = a == b if stored.kind == "text" else (a - b).abs() <= stored.error + expected.error + slack
+    near = a == b if stored.kind == "text" else (a - b).abs() <= stored.error + expected.error + allowed
     blank = a.is_null() if imputed is None else a == imputed
     return ~nw.when(b.is_null()).then(blank).otherwise(near).fill_null(False)
 
 
 def _facts(stored: Term, expected: Term) -> dict[Hashable, nw.Expr]:
-    filled = nw.when(expected.value.is_null()).then(stored.value)
-    facts: dict[Hashable, nw.Expr] = {"low": filled.min(), "high": filled.max(), "filled": count(~filled.is_null())}
-    facts["blank"] = count(expected.value.is_null())
+    facts = imputation_asked(stored.value, expected.value.is_null())
     valued = nw.when(~expected.value.is_null()).then(stored.value)
     return facts | (decimals_asked(valued, is_single=stored.is_single) if stored.kind == "numbers" else {})
 
 
-def _conventions(stored: Term, expected: Term, facts: Mapping[Hashable, Any]) -> list[nw.Expr]:
+def _conventions(stored: Term, expected: Term, facts: Facts) -> list[nw.Expr]:
     """Tests for a mismatch, one for each way to store the values. A mix of them could carry the label, so one must hold
     on all rows."""
-    is_one_value = facts["low"] == facts["high"] and facts["filled"] == facts["blank"]
-    imputed = facts["low"] if is_one_value and (facts["filled"] >= LEAST_IMPUTED or facts["low"] in (0, 1)) else None
+    imputed = imputed_of(facts, usual=(0, 1))
     if stored.kind != "numbers":
         return [_differs(stored, expected, imputed=imputed)]
     decimals = decimals_of(facts)
-    noise = stored.value.abs() * relative_error(decimals)
-    tests = [_differs(stored, expected, noise + rounding_error(decimals), imputed)]
+    allowed = stored.value.abs() * relative_error(decimals) + rounding_error(decimals)
+    tests = [_differs(stored, expected, allowed, imputed)]
     if decimals == 0:
-        down, up = _floor(expected.value), _floor(expected.value * -1.0) * -1.0
+        down, up = _floor(expected.value), _ceil(expected.value)
         for whole in (down, nw.when(expected.value < 0).then(up).otherwise(down)):
             tests.append(_differs(stored, Term(whole), imputed=imputed))
     return tests

@@ -1,6 +1,7 @@
 """The aggregate functions: what each asks of a window, and which stored values are honest results of it.
 
-To add one, give it an entry in FUNCTIONS, and its name to the spec's `Function`.
+To add one, give it an entry in FUNCTIONS, and its name to `spec.aggregates.Function`. Only one that no statistic
+of `io.sweep` can give needs more.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,15 +11,18 @@ import narwhals as nw
 
 from datalint.dataset.partitions import either
 from datalint.dataset.times import Clock
-from datalint.io.sweep import Statistic
+from datalint.io.sweep import Ask, Statistic
 from datalint.point_in_time.sources import Kind
-from datalint.spec.aggregates import AGES, Aggregate
+from datalint.spec.aggregates import Aggregate
 from datalint.spec.durations import DAY, HOUR, MINUTE, ONE_DAY, SECOND, Duration
 
 VARIANCE_ERROR = 1e-13
 """Of a variance from running sums in double precision, relative to the mean square."""
 MONTH_DRIFT = 0.015
 """How far an age in months of 30 days is from one in months of mean length."""
+
+MONTH_SPREAD = 3 * DAY
+"""Between the shortest month and the longest."""
 
 Statistics = Callable[[str], nw.Expr]
 """Gives a window's statistics by name. `count` leaves out events whose value is null, and `events` does not."""
@@ -58,11 +62,18 @@ class Function(NamedTuple):
     def is_age(self) -> bool:
         return not {"first_age", "last_age"}.isdisjoint(self.statistics)
 
+    def asks(self, count: Ask, chosen: str | None) -> dict[str, Ask]:
+        """Its `statistics` of the window that `count` counts. The field `chosen` is null on excluded events."""
+        return {
+            name: count._replace(value=chosen) if name == "events" else count._replace(statistic=name)
+            for name in self.statistics
+        }
+
 
 def function_of(aggregate: Aggregate, clock: Clock) -> Function:
     assert aggregate.function
     function = FUNCTIONS[aggregate.function]
-    if aggregate.function in AGES:
+    if function.is_age:
         return _aged(function, aggregate.unit or ONE_DAY, clock)
     statistic: Statistic = "decayed_mean" if aggregate.function == "mean" else "decayed_sum"
     return _decayed(function, statistic, aggregate.half_life, clock) if aggregate.half_life else function
@@ -71,11 +82,13 @@ def function_of(aggregate: Aggregate, clock: Clock) -> Function:
 def _aged(function: Function, unit: Duration, clock: Clock) -> Function:
     """Stored as it is, or whole: cut, rounded up, or as the number of boundaries crossed, which is one of the two."""
     period = unit.on_even_calendar
-    drift, slip = (0.0, 0) if clock.unit else (MONTH_DRIFT * bool(unit.months), _slip(unit, clock))
+    drift, calendar_error = (0.0, 0) if clock.unit else (MONTH_DRIFT * bool(unit.months), _calendar_error(unit, clock))
 
     def conventions(stored: Stored, of: Statistics) -> list[nw.Expr]:
         age, value = function.value(of), stored.value
-        error = age.abs() * drift + nw.when(age != age.round(0)).then(nw.lit(slip / period)).otherwise(nw.lit(0.0))
+        error = age.abs() * drift + nw.when(age != age.round(0)).then(nw.lit(calendar_error / period)).otherwise(
+            nw.lit(0.0)
+        )
         # An age is below zero only in a window that looks ahead, where a query may have dropped the sign.
         ages = (age, age.abs())
         is_whole = (value == value.round(0)) & either((value - one).abs() < 1 + error for one in ages)
@@ -84,19 +97,19 @@ def _aged(function: Function, unit: Duration, clock: Clock) -> Function:
     return function._replace(conventions=conventions, period=period)
 
 
-def _slip(unit: Duration, clock: Clock) -> int:
+def _calendar_error(unit: Duration, clock: Clock) -> int:
     """How far an age by the calendar, or in whole seconds, can be from the time that passed."""
     if unit.months:
-        return 3 * DAY
+        return MONTH_SPREAD
     return HOUR if not clock.is_even(unit) else SECOND * (unit.on_even_calendar >= MINUTE)
 
 
 def _decayed(function: Function, statistic: Statistic, half_life: Duration, clock: Clock) -> Function:
     period = half_life.on_even_calendar
-    slip = 0.0 if clock.unit else _slip(half_life, clock) / period
+    calendar_error = 0.0 if clock.unit else _calendar_error(half_life, clock) / period
 
     def conventions(stored: Stored, of: Statistics) -> list[nw.Expr]:
-        return [stored.is_near(of(statistic), of(statistic).abs() * slip) | _overflows(stored, of(statistic))]
+        return [stored.is_near(of(statistic), of(statistic).abs() * calendar_error) | _overflows(stored, of(statistic))]
 
     return function._replace(statistics=(statistic,), value=_field(statistic), conventions=conventions, period=period)
 

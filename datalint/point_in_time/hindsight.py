@@ -13,12 +13,12 @@ from datalint.dataset.times import T0
 from datalint.io.sweep import Ask, Bound
 from datalint.point_in_time.aggregates import Windows
 from datalint.point_in_time.examples import tally
-from datalint.point_in_time.explanation import EXPLAINED_SHARE, LEAST_SCATTERED, Account, Difference
+from datalint.point_in_time.explanation import EXPLAINED_SHARE, LEAST_SCATTERED, Difference, Explanation
 from datalint.point_in_time.intervals import Candidate, Change, Interval
 from datalint.point_in_time.tolerance import Tolerance
 
 LEAST_NEW = 3
-"""Rows with no event yet that must hold a value. The other rows of the test are the evidence; these rule out a lag."""
+"""So many rows must hold a value before their entity's first event, which no window of earlier events can explain."""
 
 
 class Histories(NamedTuple):
@@ -29,13 +29,13 @@ class Histories(NamedTuple):
 
 
 def hindsight(
-    declared: Windows, accounts: Mapping[Tolerance, Account]
+    declared: Windows, explanations: Mapping[Tolerance, Explanation]
 ) -> Iterator[tuple[Tolerance, Difference | None]]:
     """The columns that look ahead; and, with None, those whose blanks vary with something that is not in the source."""
     data = declared.events.data
-    if declared.events.origin.field != T0 or declared.events.is_label:
+    if declared.events.anchor.field != T0 or declared.events.is_label:
         return
-    left = {column: one for column, (one, *_) in accounts.items() if not (one and (one.match or one.looks_ahead))}
+    left = {column: one for column, (one, *_) in explanations.items() if not (one and one.is_explained)}
     asked = {
         (column, is_null): count(_is_empty(declared, column) & (nw.col(column.aggregation.stored).is_null() == is_null))
         for column, difference in left.items()
@@ -49,9 +49,9 @@ def hindsight(
     windows, histories = _with_histories(declared, {None, *(column.aggregation.value for column in left)})
     for column, difference in left.items():
         # A query may filter its events before it groups them, or after.
-        views = [histories[value] for value in dict.fromkeys((column.aggregation.value, None))]
+        by_filter = [histories[value] for value in dict.fromkeys((column.aggregation.value, None))]
         test = _only_with_later_events if difference else _blank_without_later_events
-        if found := next(filter(None, (test(windows, column, view) for view in views)), None):
+        if found := next(filter(None, (test(windows, column, one) for one in by_filter)), None):
             yield column, found
         elif not difference and _blanks_vary(windows, column, histories[None]):
             yield column, None
@@ -73,13 +73,13 @@ def _is_empty(windows: Windows, column: Tolerance) -> nw.Expr:
 def _only_with_later_events(windows: Windows, column: Tolerance, histories: Histories) -> Difference | None:
     """It is as declared wherever no event follows, and otherwise mostly not, even before an entity's first event."""
     fits, (has_past, has_future) = column.fits(windows), histories
-    groups = {"over": ~has_future & ~_is_empty(windows, column), "new": has_future & ~has_past, "going": has_future}
+    groups = {"ended": ~has_future & ~_is_empty(windows, column), "new": has_future & ~has_past, "ongoing": has_future}
     asked: dict[object, nw.Expr] = {(name, "rows"): count(rows) for name, rows in groups.items()}
     asked |= {(name, "differ"): count(rows & ~fits) for name, rows in groups.items()}
     found = windows.events.data.measure(asked, windows.frame)
-    if found["over", "differ"] or found["over", "rows"] < LEAST_SCATTERED or found["new", "differ"] < LEAST_NEW:
+    if found["ended", "differ"] or found["ended", "rows"] < LEAST_SCATTERED or found["new", "differ"] < LEAST_NEW:
         return None
-    if any(found[name, "differ"] < EXPLAINED_SHARE * found[name, "rows"] for name in ("new", "going")):
+    if any(found[name, "differ"] < EXPLAINED_SHARE * found[name, "rows"] for name in ("new", "ongoing")):
         return None
     return _looking_ahead(windows, column, has_future & ~fits, "later events")
 

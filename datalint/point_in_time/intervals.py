@@ -117,7 +117,7 @@ class Interval(NamedTuple):
         start = None if window.start is None else Edge(window.start, past=window.closed in ("right", "none"))
         return cls(
             start,
-            Edge(window.to, past=window.closed in ("right", "both")),
+            Edge(window.to, past=window.includes_end),
             "by" if as_of else None,
             Reading(window.rows),
         )

@@ -20,8 +20,8 @@ WIDEST_ROUNDING = 1.4
 allows for daylight saving, uneven months and the width of a phase."""
 LONGEST_EVEN_UNIT = 27 * DAY
 """Months differ in length, so that ages in them drift further."""
-LIKE_MONTHS = 8
-"""Ages within so many such units of each other have drifted alike."""
+MONTHS_PER_BAND = 8
+"""Ages are compared within bands of so many months, over which that drift is much the same."""
 PHASES, UNEVEN_PHASES = 8, 2
 """Prediction points are grouped by where in the unit they lie. Midnight is in one group, or two if clocks change."""
 
@@ -54,16 +54,16 @@ def _rounded_unevenly(declared: Windows, column: Tolerance) -> Tally | None:
     """Counting the midnights since an event rounds its age up or down by the time of day, so rows are grouped."""
     aggregation, events = column.aggregation, declared.events
     function, of = aggregation.function, declared.statistics(aggregation)
-    if not function.is_age or events.origin.column != events.point.column:
+    if not function.is_age or events.anchor.column != events.point.column:
         return None
     age, period, t0 = function.value(of).abs(), function.period, nw.col(T0)
-    step = nw.when((of("count") > 0) & column.fits(declared)).then(nw.col(aggregation.stored).abs() - age)
+    moved = nw.when((of("count") > 0) & column.fits(declared)).then(nw.col(aggregation.stored).abs() - age)
     is_even = period <= LONGEST_EVEN_UNIT
     phase = (t0 % period + period) % period // max(period // PHASES, 1)
-    frame = declared.frame.with_columns(step=step, like=phase if is_even else (age / LIKE_MONTHS).floor())
-    groups = [(T0,), ("like",)] if is_even else [(T0, "like")]
-    frame = frame.with_columns(nw.col("step").min().over(*one).alias(f"least{i}") for i, one in enumerate(groups))
-    tests = [(nw.col("step") - nw.col(f"least{i}") > WIDEST_ROUNDING).fill_null(False) for i in range(len(groups))]
-    if is_even and events.data.size_of(frame.filter(tests[1]).select("like").unique()) <= UNEVEN_PHASES:
+    frame = declared.frame.with_columns(moved=moved, band=phase if is_even else (age / MONTHS_PER_BAND).floor())
+    groups = [(T0,), ("band",)] if is_even else [(T0, "band")]
+    frame = frame.with_columns(nw.col("moved").min().over(*one).alias(f"least{i}") for i, one in enumerate(groups))
+    tests = [(nw.col("moved") - nw.col(f"least{i}") > WIDEST_ROUNDING).fill_null(False) for i in range(len(groups))]
+    if is_even and events.data.size_of(frame.filter(tests[1]).select("band").unique()) <= UNEVEN_PHASES:
         tests.pop()
     return events.data.tally(either(tests), frame, [aggregation.column, *events.row_names])

@@ -35,7 +35,7 @@ def _kappa(new: pl.Series, old: pl.Series) -> float:
     both = pl.DataFrame({"new": new, "old": old}).drop_nulls()
     if both.height < LEAST_ROWS or (agreement := int((both["new"] == both["old"]).sum()) / both.height) < LEAST_KAPPA:
         return 0.0
-    ours, theirs = (both.group_by(value=side).len(side) for side in ("new", "old"))
+    ours, theirs = (both.group_by(value=name).len(name) for name in ("new", "old"))
     pairs = ours.join(theirs, on="value").select((pl.col("new").cast(pl.Float64) * pl.col("old")).sum()).item()
     chance = float(pairs) / both.height**2
     return (agreement - chance) / (1 - chance) if chance < 1 else 0.0

@@ -47,7 +47,7 @@ def kind_of(dtype: nw.dtypes.DType | None) -> Kind | None:
 
 
 def as_number(data: Dataset, frame: Frame, table: Table, column: str, kind: Kind) -> tuple[Frame, nw.Expr]:
-    """Times become instants, and what is only compared for equality becomes a draw. Null stays null."""
+    """Times become instants, and what is only compared for equality a hash in [0, 1). Null stays null."""
     field = table.fields[column]
     if kind == "number":
         return frame, nw.col(field).cast(nw.Float64)
@@ -64,7 +64,7 @@ def require(table: Table, *columns: str) -> None:
             raise NotRecomputable("missing column", column)
 
 
-def as_text(key: nw.Expr, dtype: nw.dtypes.DType) -> nw.Expr:
+def _as_text(key: nw.Expr, dtype: nw.dtypes.DType) -> nw.Expr:
     """A key as text, in which 7, 7.0 and `7` are the same, and `007` is not."""
     if not dtype.is_float():
         return key.cast(nw.String).str.replace_all(r"\.0+$", "")
@@ -148,11 +148,11 @@ class KeyedEvents:
         self.keys = [self._key(mine, mine if source.own_rows else theirs) for mine, theirs in by]
         self.frame = self.frame.drop_nulls([TIME, *self.keys])
         self.row_names = [*(mine for mine, _ in by), point.column, *([] if anchor is None else [anchor])]
-        self.origin = Anchor(point.column, point.offset, T0)
+        self.anchor = Anchor(point.column, point.offset, T0)
         if anchor is not None:
             require(data.table, anchor)
-            self.origin = Anchor(anchor, ZERO, "anchor")
-            self.rows = data.clock.with_instant(self.rows, self.origin.field, data.table, anchor)
+            self.anchor = Anchor(anchor, ZERO, "anchor")
+            self.rows = data.clock.with_instant(self.rows, self.anchor.field, data.table, anchor)
         if maturation is not None:
             self.rows = self._with_final_labels(maturation)
         self.expiry = None
@@ -175,7 +175,7 @@ class KeyedEvents:
 
     @property
     def comparable_rows(self) -> Frame:
-        return self.rows.drop_nulls(list({T0, self.origin.field, *self.keys}))
+        return self.rows.drop_nulls(list({T0, self.anchor.field, *self.keys}))
 
     def field(self, meaning: object, expr: nw.Expr) -> str:
         """A field of the events."""
@@ -191,24 +191,24 @@ class KeyedEvents:
 
     def stored(self, column: str, kind: Kind) -> str:
         """A field of the rows, with a column of the dataset as numbers."""
-        name = f"stored_{self.data.table.fields[column]}"
-        rows, number = as_number(self.data, self.rows, self.data.table, column, kind)
-        self.rows = rows.with_columns(number.alias(name))
-        return name
+        self.rows, number = as_number(self.data, self.rows, self.data.table, column, kind)
+        return self._stored(column, number)
 
     def stored_truths(self, column: str) -> str | None:
         """The same for text such as `yes` and `no`. None where it holds other words."""
-        name, text = f"stored_{self.data.table.fields[column]}", self.data.col(column).str.to_lowercase()
+        text = self.data.col(column).str.to_lowercase()
         if self.data.measure({0: count(~text.is_null() & ~text.is_in(list(TRUTHS)))})[0]:
             return None
         is_true = text.is_in([word for word, truth in TRUTHS.items() if truth])
-        self.rows = self.rows.with_columns(nw.when(~text.is_null()).then(is_true.cast(nw.Float64)).alias(name))
-        return name
+        return self._stored(column, nw.when(~text.is_null()).then(is_true.cast(nw.Float64)))
 
     def stored_ages(self, column: str, period: int) -> str:
         """The same for durations, in periods of so many microseconds."""
+        return self._stored(column, self.data.col(column).dt.total_microseconds() / period)
+
+    def _stored(self, column: str, number: nw.Expr) -> str:
         name = f"stored_{self.data.table.fields[column]}"
-        self.rows = self.rows.with_columns((self.data.col(column).dt.total_microseconds() / period).alias(name))
+        self.rows = self.rows.with_columns(number.alias(name))
         return name
 
     def arrival(self, waits: Sequence[Wait], *, at_once: bool, with_latest: bool) -> Arrival:
@@ -291,7 +291,7 @@ class KeyedEvents:
                 elif all(one.is_signed_integer() or one == nw.UInt32 for one in types):
                     key = key.cast(nw.Int64)
                 else:
-                    key = as_text(key, dtype)
+                    key = _as_text(key, dtype)
             return frame.with_columns(key.alias(name))
 
         self.rows, self.frame = keyed(self.rows, self.data.table, mine), keyed(self.frame, self.source.table, theirs)

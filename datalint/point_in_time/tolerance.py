@@ -1,19 +1,23 @@
 """Whether a stored value is the one that a window gives, allowing for how the column was rounded and imputed."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import narwhals as nw
 
 from datalint.analysis.rounding import FLOAT64_ERROR
 from datalint.dataset.partitions import either
-from datalint.dataset.rows import count
+from datalint.dataset.rows import Dataset, count
+from datalint.io.table import Frame
 from datalint.point_in_time.aggregates import HIGH, SHORT_HISTORY, Aggregation, Windows
 from datalint.point_in_time.functions import Statistics, Stored
 from datalint.point_in_time.intervals import Interval
 from datalint.spec.durations import DAY, SECOND
 
+K = TypeVar("K", bound=Hashable)
+Facts = Mapping[Hashable, Any]
+"""The aggregates that were measured of one column."""
 RUNNING_SUM_ERROR = 1e-9
 """The relative error of a difference between two long running sums in Float64."""
 PRINTED_ERROR = 1e-6
@@ -27,7 +31,7 @@ MOST_DECIMALS = 8
 EXACT_DECIMALS = 2
 """A column with no more decimals than this holds amounts, which were rounded on purpose and not by a Float32."""
 LEAST_IMPUTED = 5
-"""Empty windows that must all hold one value before it is taken for an imputed one, such as -1 or a prior."""
+"""Rows with no computed value that must all hold one value before it counts as imputed, as -1 or a prior may be."""
 
 
 class Tolerance(NamedTuple):
@@ -45,7 +49,7 @@ class Tolerance(NamedTuple):
         """The tolerance that needs no look at the column."""
         if aggregation.kind == "time":
             is_cut_to_dates = aggregation.stored_type == nw.Date != aggregation.value_type
-            return cls(aggregation, (DAY if is_cut_to_dates else SECOND) - 1, 0.0)
+            return cls(aggregation, time_error(is_date=is_cut_to_dates), 0.0)
         return cls(aggregation) if aggregation.kind == "number" else cls(aggregation, 0.0, 0.0)
 
     @property
@@ -118,8 +122,8 @@ class Tolerance(NamedTuple):
 
 
 def is_close(stored: nw.Expr, value: nw.Expr, relative: nw.Expr | float, absolute: nw.Expr | float) -> nw.Expr:
-    slack = nw.min_horizontal(stored.abs(), value.abs()) * relative + absolute
-    return (stored == value) | ((stored - value).abs() <= slack)
+    allowed = nw.min_horizontal(stored.abs(), value.abs()) * relative + absolute
+    return (stored == value) | ((stored - value).abs() <= allowed)
 
 
 def is_cut(stored: nw.Expr, value: nw.Expr) -> nw.Expr:
@@ -133,7 +137,7 @@ def decimals_asked(values: nw.Expr, *, is_single: bool) -> dict[Hashable, nw.Exp
     return {digits: ((values - values.round(digits)).abs() - error).max() for digits in range(MOST_DECIMALS + 1)}
 
 
-def decimals_of(facts: Mapping[Hashable, float | None]) -> int | None:
+def decimals_of(facts: Facts) -> int | None:
     """None where the values were not rounded, or there are none."""
     return next(
         (digits for digits in range(MOST_DECIMALS + 1) if (off := facts[digits]) is not None and off <= 0), None
@@ -148,37 +152,49 @@ def relative_error(decimals: int | None) -> float:
     return RUNNING_SUM_ERROR if decimals is not None and decimals <= EXACT_DECIMALS else PRINTED_ERROR
 
 
+def time_error(*, is_date: bool) -> int:
+    """In microseconds, how far a time moves when it is cut to its date, or else to whole seconds."""
+    return (DAY if is_date else SECOND) - 1
+
+
+def imputation_asked(stored: nw.Expr, is_missing: nw.Expr) -> dict[Hashable, nw.Expr]:
+    """The aggregates from which `imputed_of` tells what is stored where no value can be computed."""
+    filled = nw.when(is_missing).then(stored)
+    return {"low": filled.min(), "high": filled.max(), "filled": count(~filled.is_null()), "missing": count(is_missing)}
+
+
+def imputed_of(facts: Facts, usual: Collection[float] = ()) -> Any:
+    """The one value that stands on all those rows, or None. One of the `usual` needs no LEAST_IMPUTED rows."""
+    is_one_value = facts["low"] == facts["high"] and facts["filled"] == facts["missing"]
+    return facts["low"] if is_one_value and (facts["filled"] >= LEAST_IMPUTED or facts["low"] in usual) else None
+
+
+def measure_each(data: Dataset, asked: Mapping[K, Mapping[Hashable, nw.Expr]], frame: Frame) -> dict[K, Facts]:
+    """Several sets of aggregates, in one pass."""
+    found = data.measure({(key, fact): expr for key, some in asked.items() for fact, expr in some.items()}, frame)
+    return {key: {fact: found[key, fact] for fact in some} for key, some in asked.items()}
+
+
 def measured_tolerances(windows: Windows, aggregations: Sequence[Aggregation]) -> list[Tolerance]:
     """Read from each stored column: the decimals that it was rounded to, its usual size, and its imputed value."""
-    asked: dict[tuple[str, Hashable], nw.Expr] = {}
+    asked: dict[Hashable, dict[Hashable, nw.Expr]] = {}
     sizes: dict[str, nw.Expr] = {}
     if not aggregations:
         return []
     if available := [(one, interval) for one in aggregations for interval in _may_be_empty(one)[1:]]:
         windows = windows.with_intervals(available)
-    for one in aggregations:
+    for index, one in enumerate(aggregations):
         stored, held = nw.col(one.stored), windows.statistics(one)("count") > 0
         # A field, since a dozen aggregates read it.
-        sizes[f"size{len(sizes)}"] = nw.when(held & stored.is_finite() & (stored != 0)).then(stored.abs())
-        valued = nw.col(f"size{len(sizes) - 1}")
-        facts: dict[Hashable, nw.Expr] = {"size": valued.log().mean()}
-        for interval in _may_be_empty(one):
-            empty = windows.statistics(one, interval)("count") == 0
-            filled = nw.when(empty).then(stored)
-            facts |= {(interval, "low"): filled.min(), (interval, "high"): filled.max()}
-            facts |= {(interval, "filled"): count(~filled.is_null()), (interval, "empty"): count(empty)}
+        sizes[f"size{index}"] = nw.when(held & stored.is_finite() & (stored != 0)).then(stored.abs())
+        size = nw.col(f"size{index}")
+        asked[one.column] = {"log size": size.log().mean()}
         if not one.stored_type.is_integer():
-            facts |= decimals_asked(valued, is_single=one.stored_type == nw.Float32)
-        asked |= {(one.column, fact): expr for fact, expr in facts.items()}
-    found: dict[str, dict[Hashable, float]] = {one.column: {} for one in aggregations}
-    for (column, fact), value in windows.events.data.measure(asked, windows.frame.with_columns(**sizes)).items():
-        found[column][fact] = value
-    return [_tolerance(one, found[one.column]) for one in aggregations]
-
-
-def _imputed(facts: Mapping[Hashable, float], interval: Interval) -> float | None:
-    low, high, filled, empty = (facts[interval, fact] for fact in ("low", "high", "filled", "empty"))
-    return low if low == high and filled == empty >= LEAST_IMPUTED else None
+            asked[one.column] |= decimals_asked(size, is_single=one.stored_type == nw.Float32)
+        for interval in _may_be_empty(one):
+            asked[one.column, interval] = imputation_asked(stored, windows.statistics(one, interval)("count") == 0)
+    found = measure_each(windows.events.data, asked, windows.frame.with_columns(**sizes))
+    return [_tolerance(one, found) for one in aggregations]
 
 
 def _may_be_empty(aggregation: Aggregation) -> list[Interval]:
@@ -188,14 +204,15 @@ def _may_be_empty(aggregation: Aggregation) -> list[Interval]:
     return [declared, declared.available] if is_late else [declared]
 
 
-def _tolerance(aggregation: Aggregation, facts: Mapping[Hashable, float]) -> Tolerance:
-    values = (_imputed(facts, interval) for interval in _may_be_empty(aggregation))
+def _tolerance(aggregation: Aggregation, found: Mapping[Hashable, Facts]) -> Tolerance:
+    facts = found[aggregation.column]
+    values = (imputed_of(found[aggregation.column, interval]) for interval in _may_be_empty(aggregation))
     imputed = None if aggregation.function.counts else next((one for one in values if one is not None), None)
-    if aggregation.kind != "number" or facts["size"] is None:
+    if aggregation.kind != "number" or facts["log size"] is None:
         return Tolerance.exact(aggregation)._replace(imputed=imputed)
     decimals = 0 if aggregation.stored_type.is_integer() else decimals_of(facts)
     if aggregation.value_type == nw.Float32:
         relative = FLOAT32_SUM_ERROR if aggregation.function.accumulates else PRINTED_ERROR
     else:
         relative = PRINTED_ERROR if aggregation.stored_type == nw.Float32 else relative_error(decimals)
-    return Tolerance(aggregation, rounding_error(decimals) + relative * math.exp(facts["size"]), relative, imputed)
+    return Tolerance(aggregation, rounding_error(decimals) + relative * math.exp(facts["log size"]), relative, imputed)

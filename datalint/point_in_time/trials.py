@@ -49,15 +49,15 @@ def trials(sample: Windows, rows: Rows, candidates: Candidates) -> Iterator[tupl
 
 
 def _tried(sample: Windows, rows: Rows, candidates: Candidates) -> Iterator[tuple[Tolerance, pl.DataFrame]]:
-    data, origin = sample.events.data, sample.events.origin
+    data, anchor = sample.events.data, sample.events.anchor
     intervals = {c: [c.aggregation.interval, *(one.interval for one in some)] for c, some in candidates.items()}
     chosen = rows_among(sorted({row for column in candidates for row in rows[column]}))
     frame = sample.only(column.aggregation for column in candidates).frame.filter(chosen)
-    frame, bounds = with_edges(data, origin, frame, (one for some in intervals.values() for one in some))
+    frame, bounds = with_edges(data, anchor, frame, (one for some in intervals.values() for one in some))
     table = data.collect(frame).sort(ROW)
     own = {column: table.filter(table[ROW].is_in(rows[column])) for column in candidates}
 
-    cases = _Cases(origin.field)
+    cases = _Cases(anchor.field)
     lines = pl.concat(
         _lines(own[column], some, bounds, cases.of(column.aggregation, some, apart=len(own[column]) > FEW_ROWS))
         for column, some in intervals.items()
@@ -81,10 +81,10 @@ def _field(statistic: str) -> str:
 class _Cases:
     """Intervals that differ only in their edges are one case of the sweep, whichever columns they belong to."""
 
-    def __init__(self, origin: str) -> None:
+    def __init__(self, anchor: str) -> None:
         self.asks: dict[str, dict[int, Ask]] = {}
         self._numbers: dict[Hashable, int] = {}
-        self._bounds = {Edge(ZERO): Bound(origin), _OWN_START: Bound(_START)}
+        self._bounds = {Edge(ZERO): Bound(anchor), _OWN_START: Bound(_START)}
         self._bounds |= {_OWN_END._replace(past=past): Bound(_END) for past in (False, True)}
 
     def of(self, aggregation: Aggregation, intervals: Sequence[Interval], *, apart: bool) -> list[int]:
