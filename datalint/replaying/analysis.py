@@ -13,14 +13,13 @@ from datalint.engine.registry import rules_with
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding, Report, Skip
 from datalint.replaying.baseline import Baseline
-from datalint.replaying.bench import FUTURE, LABELS, MISMATCH, ON_OUTCOME, VALUES, Bench, Omission
 from datalint.replaying.builds import Builder, Built
-from datalint.replaying.code_lines import Code
 from datalint.replaying.experiments import Experiment
-from datalint.replaying.findings import Writer
+from datalint.replaying.findings import RULES, Code, Writer
 from datalint.replaying.inputs import Input
-from datalint.replaying.outcomes import SELECTION, Judge
+from datalint.replaying.outcomes import SELECTION, Comparer
 from datalint.replaying.pipelines import Pipeline
+from datalint.replaying.runner import Kind, Omission, Runner
 from datalint.replaying.sources import Source, read_sources
 from datalint.replaying.study import Study
 from datalint.spec.request import Request
@@ -30,7 +29,8 @@ BUILDS = 24
 """The default: each kind of experiment a few times over, in under half an hour if a build takes a minute."""
 LEAST_BUILDS = 3
 """The unchanged sources first and last, and one experiment."""
-_ABOUT_FEATURES, _ABOUT_LABELS = (FUTURE, LABELS, VALUES), (MISMATCH, ON_OUTCOME)
+_ABOUT_LABELS = (Kind.LATE_LABEL, Kind.SELECTION)
+"""The other kinds are about features."""
 _UNREPEATABLE = "two builds of the same sources differ, so it is not repeatable; seed the pipeline, and sort its ties"
 
 
@@ -62,36 +62,38 @@ def replay(
     sources = [source._replace(frame=pipeline.load(source)) for source in read_sources(spec, request)]
     builder = Builder(spec, request, pipeline, int(builds), progress)
     # The experiments meet a requirement for these rules, which `check` runs only on earlier exports.
-    required = request.require - set(_ABOUT_LABELS)
+    required = request.require - {RULES[kind] for kind in _ABOUT_LABELS}
     run = Run(spec, request._replace(data=builder.unchanged(sources), require=required))
     assert run.dataset
     whole = Baseline.of(spec, run.dataset)
     try:
         base, inputs = _sampled(builder, whole, sources, sample)
-        bench = Bench(builder, base, inputs)
-        study = Study(bench, run.timeline)
+        runner = Runner(builder, base, inputs)
+        study = Study(runner, run.timeline)
         study.run()
     except Exception:
         if builder.calls > 1 and not builder.has_written:
             builder.unchanged(sources)
         raise
-    unstable = _unstable(bench, whole, builder.read(builder.unchanged(sources, "the real input, the second time")))
-    _require_response(bench, unstable)
+    unstable = _unstable(runner, whole, builder.read(builder.unchanged(sources, "the real input, the second time")))
+    _require_response(runner, unstable)
 
-    for name in (*bench.judge.features, spec.label, SELECTION):
+    for name in (*runner.comparer.features, spec.label, SELECTION):
         if name in unstable:
-            bench.cannot_judge(name, _UNREPEATABLE)
-    omissions = [*bench.omissions, *_not_given(pipeline, sources), *_not_judged(study)]
+            runner.cannot_judge(name, _UNREPEATABLE)
+    omissions = [*runner.omissions, *_not_given(pipeline, sources), *_not_judged(study)]
     if base is not whole:
         some = f"{len(base.entities[0]):,} of {prose.counted(len(whole.entities[0]), 'entity', 'entities')}"
-        run.resolver.skipped.append(Skip(FUTURE, spec.file, f"replay ran its experiments on a sample of {some}"))
-    doubted = {name for one in omissions if one.rule in _ABOUT_FEATURES for name in one.columns or run.features}
+        run.resolver.skipped.append(
+            Skip(RULES[Kind.FUTURE], spec.file, f"replay ran its experiments on a sample of {some}")
+        )
+    doubted = {name for one in omissions if one.kind not in _ABOUT_LABELS for name in one.columns or run.features}
     run.replayed |= study.verified - doubted
     at, code = base.matched(whole.built), Code(pipeline.files)
     leaks = [
         study.leaks[name] for name in (*run.features, spec.label, SELECTION) if name in study.leaks.keys() - unstable
     ]
-    found = Writer(run, bench, code, np.where(at >= 0, whole.row_ids[at], -1)).findings(leaks)
+    found = Writer(run, runner, code, np.where(at >= 0, whole.row_ids[at], -1)).findings(leaks)
     _deliver(run, list(found), omissions)
     return Replayed(run, code)
 
@@ -119,20 +121,20 @@ def _sampled(
     return base, [Input.of(source, base) for source in few]
 
 
-def _unstable(bench: Bench, whole: Baseline, again: Built) -> set[str]:
+def _unstable(runner: Runner, whole: Baseline, again: Built) -> set[str]:
     """What differs between the first build and the last."""
-    judge = bench.judge if whole is bench.base else Judge(whole, bench.design.replacers)
-    outcome = judge.outcome(Experiment("", "replace", {}, np.ones(whole.height, bool)), again)
+    comparer = runner.comparer if whole is runner.base else Comparer(whole, runner.design.replacers)
+    outcome = comparer.outcome(Experiment("", "replace", {}, whole.all_rows()), again)
     if outcome is None:
         why = f"have no {prose.named(whole.key)} in common" if whole.key else "have other rows, or another order"
         raise CannotCheck(f"two builds of the same sources {why}; seed the pipeline, or set `key` to what names a row")
     return outcome.changed.keys() | outcome.absent | (outcome.moved & {SELECTION, whole.spec.label})
 
 
-def _require_response(bench: Bench, unstable: set[str]) -> None:
-    if not bench.succeeded:
-        raise CannotCheck("replay could run no experiment", *dict.fromkeys(one.reason for one in bench.omissions))
-    if not bench.responsive - unstable:
+def _require_response(runner: Runner, unstable: set[str]) -> None:
+    if not runner.succeeded:
+        raise CannotCheck("replay could run no experiment", *dict.fromkeys(one.reason for one in runner.omissions))
+    if not runner.responsive - unstable:
         raise CannotCheck(
             "the pipeline ignores the inputs that it is given: no change to them changed its table. "
             "It may read the real files itself, or return a cached table"
@@ -142,7 +144,7 @@ def _require_response(bench: Bench, unstable: set[str]) -> None:
 def _not_given(pipeline: Pipeline, sources: Sequence[Source]) -> list[Omission]:
     names = [f"{{{source.name}}}" for source in sources if not pipeline.takes(source.name)]
     why = f"replay could not change {prose.listed(names)}, which the command does not take"
-    return [Omission(FUTURE, why)] if names else []
+    return [Omission(Kind.FUTURE, why)] if names else []
 
 
 def _not_judged(study: Study) -> list[Omission]:
@@ -151,13 +153,13 @@ def _not_judged(study: Study) -> list[Omission]:
         why = study.base.spec.undeclared("maturation")
     elif not (why or (study.time and study.time.has_met_mature_rows)):
         why = "no build with later events removed had a mature row"
-    return [Omission(rule, why) for rule in _ABOUT_LABELS] if why else []
+    return [Omission(kind, why) for kind in _ABOUT_LABELS] if why else []
 
 
 def _deliver(run: Run, findings: Sequence[Finding], omissions: Sequence[Omission]) -> None:
     merged: dict[tuple[str, str], dict[str, None]] = {}
     for one in omissions:
-        merged.setdefault(one[:2], {}).update(dict.fromkeys(one.columns))
+        merged.setdefault((RULES[one.kind], one.reason), {}).update(dict.fromkeys(one.columns))
     for name in rules_with("replay"):
         rule = rulebook.rules()[name]
         skips = [Skip(name, run.spec.file, why, tuple(columns)) for (of, why), columns in merged.items() if of == name]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from datalint import prose
+from datalint.analysis.arrays import Flags
 from datalint.analysis.folds import Fold
 from datalint.dataset.partitions import trained_on
 from datalint.dataset.rows import Dataset
@@ -14,8 +15,7 @@ from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.findings import CannotCheck, Problem
 from datalint.io.table import ROW
 from datalint.replaying.builds import Built
-from datalint.replaying.edits import Instants, Rows
-from datalint.replaying.sources import like, positions
+from datalint.replaying.sources import Instants, Rows, like, positions
 from datalint.spec.resolved import Spec
 
 ALWAYS, NEVER = -(2**62), 2**62
@@ -53,6 +53,9 @@ class Baseline:
     @property
     def height(self) -> int:
         return self.built.height
+
+    def all_rows(self) -> Flags:
+        return np.ones(self.height, bool)
 
     @cached_property
     def entity_keys(self) -> tuple[str, ...]:

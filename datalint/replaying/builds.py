@@ -15,9 +15,8 @@ from datalint.findings import CannotCheck
 from datalint.io import collect, files_of
 from datalint.io.polars_adapter import PolarsAdapter
 from datalint.io.table import ORIGIN, Table
-from datalint.replaying.edits import Edit
 from datalint.replaying.pipelines import BuildFailed, Pipeline
-from datalint.replaying.sources import Source, columns_of
+from datalint.replaying.sources import Edit, Source, columns_of
 from datalint.spec import signoffs
 from datalint.spec.request import Request
 from datalint.spec.resolved import Spec

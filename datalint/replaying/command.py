@@ -22,9 +22,8 @@ from datalint.io import File, files_of
 from datalint.io.delimited import HEAD_LINES, dialect_of
 from datalint.io.polars_adapter import PolarsAdapter
 from datalint.io.table import Origin
-from datalint.replaying.edits import Edit, edited
-from datalint.replaying.pipelines import BuildFailed, parquet_file, stored_frame, timed_out
-from datalint.replaying.sources import Source, columns_of
+from datalint.replaying.pipelines import BuildFailed, timed_out
+from datalint.replaying.sources import Edit, Source, columns_of, edited
 from datalint.spec.data import Data
 from datalint.spec.resolved import Spec
 
@@ -126,7 +125,7 @@ def _stored(source: Source) -> tuple[Any, _Format]:
     files = files_of(source.origin)
     first, location = files[0], source.origin.data.path or ""
     name = Path(first.name).name
-    if (file := parquet_file(source)) and find_spec("pyarrow"):
+    if (file := source.parquet_file) and find_spec("pyarrow"):
         parquet = import_module("pyarrow.parquet")  # which keeps pandas' index and categories
         frame, form = parquet.ParquetFile(file).read(), _Format(name, name, parquet.write_table)
     elif first.format in ("csv", "tsv") and (text := _as_text(source, files)):
@@ -136,7 +135,7 @@ def _stored(source: Source) -> tuple[Any, _Format]:
         form = _Format(name, name, pl.DataFrame.write_ndjson)
     else:
         name = name.removesuffix(first.compression or "")
-        frame, form = stored_frame(source), _Format(name, name, _writer(source, first.format))
+        frame, form = source.as_stored(), _Format(name, name, _writer(source, first.format))
     if Path(source.origin.folder, location).is_dir() and Path(first.address).is_file():
         form = form._replace(path="data", file=f"data/{form.file}")
     return frame, form

@@ -7,8 +7,8 @@ import polars as pl
 
 from datalint.analysis.arrays import Flags
 from datalint.replaying.baseline import ALWAYS, NEVER, Baseline
-from datalint.replaying.edits import Instants, Rows
 from datalint.replaying.inputs import Input
+from datalint.replaying.sources import Instants, Rows
 
 RARE = 0.3
 """Rows that are a larger share than this are met by chance."""
@@ -18,6 +18,12 @@ MOST_LEVELS, RAREST_LEVELS = 20, 3
 """Code branches on a status or a flag, which has few levels. Aiming at more of them would thin out the cuts."""
 MOST_ROWS_PER_TARGET = 2_000
 """So many still show a category at the EDGE share dozens of times, and bound the cost of choosing a cut."""
+MOST_EVENTS_PER_TARGET = 10 * MOST_ROWS_PER_TARGET
+"""Several events may lead to one row."""
+OUTLIERS = EDGE / 4
+"""The share of amounts at either end that count as unusual."""
+USUAL_WEIGHT = 1e-3
+"""Of all rows together, where each target weighs 1. It decides only for an entity that is not cut at a rare row."""
 AIMED = 0.5
 """The share of entities that are cut at a rare row. The others keep the usual rows covered."""
 UNCUT = 0.1
@@ -78,7 +84,8 @@ class Cutoffs:
         for rows in self._targets:
             weights[rows] += 1 / len(rows)
         is_aimed = rng.random(count) < AIMED
-        weights = np.where(is_aimed[entity], weights, 0) + 1e-3 / base.height
+        weights = np.where(is_aimed[entity], weights, 0) + USUAL_WEIGHT / base.height
+        # Weighted sampling of one row for each entity, by Efraimidis and Spirakis's exponential keys.
         draws = np.where(self.t0 < self.end, rng.exponential(size=base.height) / weights, np.inf)
         best = np.full(count, np.inf)
         np.minimum.at(best, entity, draws)
@@ -107,7 +114,7 @@ class Cutoffs:
                         yield rows
 
     def _near_rare_events(self, one: Input, time: Instants) -> Iterator[Rows]:
-        """The rows on a missing or unusual value, waiting for a late event, or just before an event or a gap."""
+        """The rows on a missing or unusual value, waiting for a late event, or just before an event or a long pause."""
         base = self.base
         by_entity = base.entity is not None and one.entity is not None
         rows = pl.DataFrame({"at": self.t0, "entity": base.entity if by_entity else 0}).with_row_index("row")
@@ -117,7 +124,7 @@ class Cutoffs:
         def next_rows(chosen: Flags) -> tuple[Rows, Rows]:
             """Some of these events, each with its entity's first row from then on."""
             events = np.flatnonzero(chosen)
-            events = events[:: len(events) // (10 * MOST_ROWS_PER_TARGET) + 1]
+            events = events[:: len(events) // MOST_EVENTS_PER_TARGET + 1]
             frame = pl.DataFrame({"event": events, "at": time[events], "entity": entity[events]}).sort("at")
             found = frame.join_asof(rows, on="at", by="entity", strategy="forward", check_sortedness=False).drop_nulls()
             return found["event"].to_numpy(), found["row"].cast(pl.Int64).to_numpy()
@@ -125,7 +132,7 @@ class Cutoffs:
         for column in one.source.columns.values():
             if 0 < column.null_count() < len(column):
                 yield np.unique(next_rows(column.is_null().to_numpy())[1])
-            if column.name not in (*one.clocks, *one.entity_keys):
+            if column.name not in (*one.time_columns, *one.entity_keys):
                 yield from (np.unique(next_rows(unusual)[1]) for unusual in _unusual(column) if unusual.any())
         for name in (None, *one.late):
             if (available := one.when(name)) is not time:
@@ -158,10 +165,10 @@ def _unusual(column: pl.Series) -> Iterator[Flags]:
         for level in counts.filter(pl.col("\0") <= EDGE * len(column)).to_series().head(RAREST_LEVELS):
             yield column.eq_missing(level).to_numpy()
     elif column.dtype.is_numeric() and not sample.is_sorted():
-        low, high = (sample.quantile(share) for share in (EDGE / 4, 1 - EDGE / 4))
+        low, high = (sample.quantile(share) for share in (OUTLIERS, 1 - OUTLIERS))
         yield ((column < low) | (column > high)).fill_null(False).to_numpy()
 
 
 def _rarer(mask: Flags) -> Rows:
-    """The rows on the rare side of a test, if it has one."""
+    """The rows with the rare result of a test, if either result is rare."""
     return np.flatnonzero(mask if mask.mean() <= RARE else ~mask if mask.mean() >= 1 - RARE else [])

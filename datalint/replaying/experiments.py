@@ -8,9 +8,9 @@ import numpy as np
 
 from datalint.analysis.arrays import Flags
 from datalint.replaying.baseline import ALWAYS, NEVER, Baseline
-from datalint.replaying.edits import Edit, Instants, Replacement
 from datalint.replaying.inputs import Input
 from datalint.replaying.replacing import Replacer
+from datalint.replaying.sources import Edit, Instants, Replacement
 
 Method = Literal["remove", "replace", "thin"]
 """Removal misses leaks on the last rows, which a pipeline drops for want of a label. Replacement misses those of times
@@ -137,7 +137,7 @@ class Designer:
         edits = dict(experiment.edits)
         for one in (one for one in self.inputs if one.name in edits):
             others = (name for other in self.inputs if other is not one for name in other.source.columns)
-            staying = {*self.base.spec.structural, *one.entity_keys, *one.clocks, *others}
+            staying = {*self.base.spec.structural, *one.entity_keys, *one.time_columns, *others}
             rows, (kept, cells) = np.arange(one.source.height), edits[one.name]
             shuffled = {
                 name: Replacement(rows, self.rng.permutation(rows))
@@ -177,7 +177,7 @@ class Designer:
                 order, rows = np.arange(len(one.time)), np.arange(len(one.time))
                 order[np.lexsort((rows, *groups))] = np.lexsort((-rows, *groups))
                 edits[one.name] = Edit(order if (order != rows).any() else None)
-        everywhere = np.ones(self.base.height, bool)
+        everywhere = self.base.all_rows()
         return Experiment("reordering simultaneous events", "remove", edits, everywhere, everywhere, is_truncation=True)
 
     def dropping_a_few(self) -> Experiment:
@@ -189,7 +189,7 @@ class Designer:
             edits[one.name] = Edit(
                 np.flatnonzero(stays) if stays.any() and (base.entity is None) == (one.entity is None) else None
             )
-        others = np.ones(base.height, bool) if base.entity is None else base.entity != 0
+        others = base.all_rows() if base.entity is None else base.entity != 0
         return Experiment("dropping a few events", "remove", edits, others, others, is_truncation=True)
 
     def _guarding(

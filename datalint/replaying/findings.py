@@ -1,43 +1,71 @@
 """From what changed to findings: one for each rule, source and column that was read."""
 
+import ast
+import os
+import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from datalint import prose, rulebook
 from datalint.dataset.rows import MOST_EXAMPLES
 from datalint.engine.run import Run
-from datalint.findings import Finding
+from datalint.findings import Finding, Span
 from datalint.replaying.baseline import NEVER
-from datalint.replaying.bench import FUTURE, LABELS, MISMATCH, ON_OUTCOME, Bench, Witness
-from datalint.replaying.code_lines import Code
-from datalint.replaying.edits import Rows
 from datalint.replaying.outcomes import SELECTION
+from datalint.replaying.runner import Kind, Runner, Witness
+from datalint.replaying.sources import Rows
 from datalint.replaying.study import Leak
 from datalint.spec.durations import SECOND, Duration
 
-if TYPE_CHECKING:
-    from datalint.checks.context import Context
-
-
+RULES = {
+    Kind.FUTURE: "future-window",
+    Kind.STATISTIC: "future-window",
+    Kind.HELD_OUT_LABELS: "global-target-statistic",
+    Kind.HELD_OUT_VALUES: "preprocessing-before-split",
+    Kind.LATE_LABEL: "label-mismatch",
+    Kind.SELECTION: "selection-on-outcome",
+}
+"""The rule under which each kind is reported."""
 MOST_NAMED = 3
 """Where bisection leaves more columns than this, a finding names only their source."""
 
 
 class Cause(NamedTuple):
     rule: str
-    kind: str
+    kind: Kind
     reads: str
     owner: str | None
+
+
+class Code:
+    """The pipeline's Python or SQL, which may show plainly the line that makes a column."""
+
+    def __init__(self, files: Sequence[Path]) -> None:
+        self.texts: dict[str, str] = {}
+        for file in files:
+            with suppress(OSError, ValueError):
+                self.texts[Path(os.path.relpath(file)).as_posix()] = file.read_text("utf-8-sig")
+
+    def making(self, column: str) -> Span | None:
+        """None where no line names the column as a result, or where several do."""
+        found = [
+            Span(file, line, start + 1, end + 1)
+            for file, text in self.texts.items()
+            for line, start, end in (_in_python if file.endswith(".py") else _in_sql)(text, column)
+        ]
+        return found[0] if len({span[:2] for span in found}) == 1 else None
 
 
 class Writer:
     """`whole` is each compared row's id in the checked table, or -1: they differ where a sample was replayed."""
 
-    def __init__(self, run: Run, bench: Bench, code: Code, whole: Rows) -> None:
-        self.run, self.bench, self.base, self.code, self.whole = run, bench, bench.base, code, whole
-        self.inputs = {one.name: one for one in bench.inputs}
+    def __init__(self, run: Run, runner: Runner, code: Code, whole: Rows) -> None:
+        self.run, self.runner, self.base, self.code, self.whole = run, runner, runner.base, code, whole
+        self.inputs = {one.name: one for one in runner.inputs}
 
     def findings(self, leaks: Sequence[Leak]) -> Iterator[Finding]:
         groups: dict[Cause, list[Leak]] = {}
@@ -50,13 +78,12 @@ class Writer:
         """Under the best of the rules that fit and are on, so that leaving one out hides nothing from another."""
         spec, kind = self.base.spec, leak.kinds[0]
         if leak.name in (SELECTION, spec.label):
-            rules = [ON_OUTCOME if leak.name == SELECTION else MISMATCH]
+            kinds = [Kind.SELECTION if leak.name == SELECTION else Kind.LATE_LABEL]
         else:
-            rules = [FUTURE if one in ("future", "statistic") else one for one in leak.kinds]
-            if kind in ("future", "statistic") and all(
-                column in self.inputs[source].labels for source, column in leak.parts
-            ):
-                rules.insert(0, LABELS)
+            reads_labels = all(column in self.inputs[source].labels for source, column in leak.parts)
+            is_of_later_labels = reads_labels and kind in (Kind.FUTURE, Kind.STATISTIC)
+            kinds = [Kind.HELD_OUT_LABELS, *leak.kinds] if is_of_later_labels else leak.kinds
+        rules = (RULES[one] for one in kinds)
         rule = next((rule for rule in rules if not self.run.resolver.why_off(rulebook.rules()[rule])), None)
         owner = spec.model.owner if leak.name == SELECTION else spec.owner(leak.name)
         return Cause(rule, kind, self._reads(leak), owner) if rule else None
@@ -76,13 +103,13 @@ class Writer:
         farthest = self._reach(lead, witness)[1]
         ids = self.whole[np.r_[farthest, witness.rows[witness.rows != farthest][: MOST_EXAMPLES - 1]]]
         every, is_sampled = self.whole[witness.rows], len(self.whole) < context.data.rows
-        message, cost, help = self._words(context, cause, names, lead, witness)
+        message, cost, help = self._words(cause, names, lead, witness)
         spec = self.base.spec
         own = (
-            spec.locate("label")
-            if lead == spec.label
-            else None
+            None
             if lead == SELECTION
+            else spec.locate("label")
+            if lead == spec.label
             else spec.declaration(lead).locate()
         )
         made = [(self.code.making(name), f"`{name}` is made here") for name in names[:MOST_EXAMPLES]]
@@ -95,7 +122,7 @@ class Writer:
             marks=[(own, "replay shows otherwise"), *read[:1], *made],
             columns=names,
             evidence="replay",
-            severity="warning" if cause.kind == "statistic" else "error",
+            severity="warning" if cause.kind is Kind.STATISTIC else "error",
             rows=context.data.listed(every[every >= 0], is_partial=is_sampled or bool((every < 0).any())),
             examples=context.data.examples(ids[ids >= 0].tolist(), [*self.base.key, *names]),
             owner=cause.owner,
@@ -112,15 +139,13 @@ class Writer:
         row = int(witness.rows[since[witness.rows].argmin()])
         return soonest - int(since[row]), row
 
-    def _words(
-        self, context: "Context", cause: Cause, names: Sequence[str], lead: str, witness: Witness
-    ) -> tuple[str, str, str]:
+    def _words(self, cause: Cause, names: Sequence[str], lead: str, witness: Witness) -> tuple[str, str, str]:
         experiment, rows = witness.experiment, prose.counted(len(witness.rows), "row")
         subject, them = prose.named(names), prose.agreeing(names, "it", "them")
         reads = f"{subject} {prose.agreeing(names, 'reads', 'read')} {cause.reads}"
         changes = f"changes {'it' if len(names) == 1 else f'`{lead}`'} on {rows}"
         if experiment.cut is None:
-            if cause.kind == LABELS:
+            if cause.kind is Kind.HELD_OUT_LABELS:
                 return (
                     f"{reads} on held-out rows: replacing their labels {changes}",
                     "the model is scored on labels that its features have seen",
@@ -132,7 +157,7 @@ class Writer:
                 "held-out rows shaped what the model trains on, so they no longer stand for unseen data",
                 f"split first, fit {them} on the training rows alone, and declare `fitted_on: train`",
             )
-        reach, cut = self._reach(lead, witness)[0], context.data.clock.words(experiment.cut)
+        reach, cut = self._reach(lead, witness)[0], self.base.data.clock.words(experiment.cut)
         ahead = f"at least {Duration.elapsed(reach - reach % SECOND).words()} after" if reach >= SECOND else "after"
         verb = {"remove": "removing", "replace": "replacing", "thin": "removing and replacing"}[experiment.method]
         hiding = f"{verb} what became available after {cut}"
@@ -150,7 +175,7 @@ class Writer:
                 "the split's gap and the most recent labels are checked against too short a wait",
                 "end the label's period at its `maturation`; or raise that to cover the whole period and late arrivals",
             )
-        if cause.kind == "statistic":
+        if cause.kind is Kind.STATISTIC:
             return (
                 f"{reads} from later training rows, and no held-out ones, as a statistic fitted on train does: "
                 f"{hiding} {changes}",
@@ -163,3 +188,33 @@ class Writer:
             f"{rebuild}, and fit any statistic on the training rows alone; "
             "or, if the values are fixed ahead, declare `known_in_advance: true`",
         )
+
+
+def _in_sql(text: str, column: str) -> Iterator[tuple[int, int, int]]:
+    alias = re.compile(rf"""\bas\s+["`\[]?({re.escape(column)})(?![\w$]|["`\]]?\s*\()""", re.IGNORECASE)
+    for number, line in enumerate(text.split("\n"), 1):
+        yield from ((number, *found.span(1)) for found in alias.finditer(line.partition("--")[0]))
+
+
+def _in_python(text: str, column: str) -> Iterator[tuple[int, int, int]]:
+    """`table["x"] = ...`, `assign(x=...)`, `{"x": ...}`, `alias("x")` and `rename("x")`."""
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError):
+        return
+    lines = text.split("\n")
+    for node in ast.walk(tree):
+        names: Sequence[ast.AST | None] = ()
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            names = [node.slice]
+        elif isinstance(node, ast.Dict):
+            names = node.keys
+        elif isinstance(node, ast.Call):
+            is_naming = getattr(node.func, "attr", "") in ("alias", "rename")
+            names = [*node.keywords, *(node.args if is_naming else ())]
+        for name in names:
+            is_keyword = isinstance(name, ast.keyword) and name.arg == column
+            if isinstance(name, ast.keyword | ast.Constant) and (is_keyword or getattr(name, "value", None) == column):
+                before = lines[name.lineno - 1].encode()[: name.col_offset]  # the parser counts bytes
+                start = len(before.decode()) + (not is_keyword)
+                yield name.lineno, start, start + len(column)

@@ -8,16 +8,20 @@ import numpy as np
 from datalint.analysis.arrays import Flags
 from datalint.analysis.folds import Fold
 from datalint.replaying.baseline import NEVER
-from datalint.replaying.bench import LABELS, VALUES, Bench, Omission, Witness
-from datalint.replaying.edits import Rows
 from datalint.replaying.experiments import Method
 from datalint.replaying.in_time import TimeStudy
 from datalint.replaying.outcomes import Outcome
+from datalint.replaying.runner import Kind, Omission, Runner, Witness
+from datalint.replaying.sources import Rows
 from datalint.spec.availability import Timeline
 from datalint.spec.columns import Patterns
 
+KEPT_BUILDS = 2
+"""Repeats of an experiment leave so many builds, to trace a change to its source and column."""
+_ACROSS_THE_SPLIT = (Kind.HELD_OUT_LABELS, Kind.HELD_OUT_VALUES)
 
-def fitted_on(timeline: Timeline, name: str) -> set[str]:
+
+def _fitted_on(timeline: Timeline, name: str) -> set[str]:
     """All that the spec says a feature was fitted on."""
     spec = timeline.spec
     steps = [
@@ -29,12 +33,12 @@ def fitted_on(timeline: Timeline, name: str) -> set[str]:
 class SplitStudy:
     """On a split in time, the cuts already hide the held-out events of every source that has a time."""
 
-    def __init__(self, bench: Bench, timeline: Timeline) -> None:
-        self.bench, self.base, self.design, self.timeline = bench, bench.base, bench.design, timeline
-        self.witnesses: dict[str, dict[str, Witness]] = {LABELS: {}, VALUES: {}}
+    def __init__(self, runner: Runner, timeline: Timeline) -> None:
+        self.runner, self.base, self.design, self.timeline = runner, runner.base, runner.design, timeline
+        self.witnesses: dict[Kind, dict[str, Witness]] = {kind: {} for kind in _ACROSS_THE_SPLIT}
         self.in_time = self.base.held_out_from is not None
         self.inputs = [
-            one for one in bench.inputs if not one.is_planned and not (self.in_time and one.time is not None)
+            one for one in runner.inputs if not one.is_planned and not (self.in_time and one.time is not None)
         ]
         self.traces = [self._traced(fold) for fold in self.base.folds]
         self.doubtful: dict[str, Witness] = {}
@@ -47,12 +51,12 @@ class SplitStudy:
 
     def run(self, on_trust: Collection[str] | None) -> None:
         """`on_trust` are the features that read a source with no time, where that is known."""
-        base, bench, self._on_trust = self.base, self.bench, on_trust
+        base, runner, self._on_trust = self.base, self.runner, on_trust
         if not base.folds:
             why = "the split is only planned" if base.spec.model.split else base.spec.undeclared("split")
             if base.t0 is None:
-                bench.omissions += (
-                    Omission(rule, f"replay replaced no held-out rows: {why}") for rule in (LABELS, VALUES)
+                runner.omissions += (
+                    Omission(kind, f"replay replaced no held-out rows: {why}") for kind in _ACROSS_THE_SPLIT
                 )
             return
         for one in self.inputs:
@@ -60,7 +64,7 @@ class SplitStudy:
             if any(one.name not in trace for trace in self.traces) and readers != [] and not (self.in_time and readers):
                 why = f"they cannot be traced to `{one.name}` by the split's column, `key` or entity"
                 reason = f"replay replaced no held-out rows: {why}"
-                bench.omissions += (Omission(rule, reason, tuple(readers or ())) for rule in (LABELS, VALUES))
+                runner.omissions += (Omission(kind, reason, tuple(readers or ())) for kind in _ACROSS_THE_SPLIT)
         folds = list(zip(base.folds, self.traces, strict=True))
         for index, (fold, trace) in enumerate(folds):
             self._labels(fold, trace)
@@ -68,12 +72,12 @@ class SplitStudy:
                 self._values(fold, trace, "replace")
         for fold, trace in folds[1:]:
             self._values(fold, trace, "replace")
-        if bench.left > 2:
+        if runner.left > KEPT_BUILDS:
             self._values(*folds[0], "replace")  # with other frequencies than the first time
-        if base.key and bench.left > 2 and not self._is_stratified:
+        if base.key and runner.left > KEPT_BUILDS and not self._is_stratified:
             self._values(*folds[0], "thin")
 
-    def settle(self, time: TimeStudy) -> None:
+    def resolve_doubtful(self, time: TimeStudy) -> None:
         """A held-out entity's events count as held out, unless a row reads only those of its own moment."""
         base, doubtful = self.base, self.doubtful
         assert base.t0 is not None
@@ -92,10 +96,10 @@ class SplitStudy:
                 if one.name in trace
             }
             outcome = self._attempt(
-                "replacing earlier held-out events", rows, fold.train & (base.t0 > cut), "thin", VALUES
+                "replacing earlier held-out events", rows, fold.train & (base.t0 > cut), "thin", Kind.HELD_OUT_VALUES
             )
             proven.update(outcome.changed if outcome else ())
-        self.witnesses[VALUES] |= {name: witness for name, witness in doubtful.items() if name in proven}
+        self.witnesses[Kind.HELD_OUT_VALUES] |= {name: witness for name, witness in doubtful.items() if name in proven}
 
     def statistics(self, time: TimeStudy, suspects: Collection[str]) -> set[str] | None:
         """Those of the features that read the future which depend on training rows alone, and move held-out rows too.
@@ -121,7 +125,9 @@ class SplitStudy:
         middle, far = int(moments[(len(moments) - 1) // 2]), int(moments[(len(moments) - 1) // 4])
         if start is None:
             trace = self.traces[0]
-            own = self.bench.run(self.design.at(middle, "replace", {name: one.held_out for name, one in trace.items()}))
+            own = self.runner.run(
+                self.design.at(middle, "replace", {name: one.held_out for name, one in trace.items()})
+            )
             suspects = [name for name in suspects if not (own and name in own.changed)]
             make = partial(self.design.at, middle, within={name: one.train for name, one in trace.items()})
             watched = held_out & (base.t0 <= middle)
@@ -129,9 +135,9 @@ class SplitStudy:
             make = partial(self.design.between, middle, start)
             watched = held_out & (base.t0 >= np.median(base.t0[held_out]))
         method: Method = "thin" if start is not None else "replace"
-        outcome = self.bench.attempt(lambda how: make(how).guarding(self.bench.everywhere()), method, None)
+        outcome = self.runner.attempt(lambda how: make(how).guarding(self.base.all_rows()), method, None)
         if outcome is None:
-            return None if self.bench.failure else set()
+            return None if self.runner.failure else set()
         return {
             name
             for name in suspects
@@ -141,7 +147,7 @@ class SplitStudy:
         }
 
     def is_declared(self, name: str) -> bool:
-        return not fitted_on(self.timeline, name).isdisjoint(("train", "out_of_fold"))
+        return not _fitted_on(self.timeline, name).isdisjoint(("train", "out_of_fold"))
 
     def _traced(self, fold: Fold) -> dict[str, Fold]:
         return {one.name: rows for one in self.inputs if (rows := one.partition(fold))}
@@ -154,25 +160,29 @@ class SplitStudy:
             outcome = self._replace(title, rows, guarded, "replace", labels=True)
             self._is_stratified = bool(outcome and outcome.is_resplit)
         if self._is_stratified:
-            outcome = self.bench.run(self.design.shuffling_labels(fold.held_out, guarded))
-        if self.bench.failure or (self._is_stratified and (outcome is None or outcome.is_resplit)):
-            self._lose(LABELS, title, rows)
+            outcome = self.runner.run(self.design.shuffling_labels(fold.held_out, guarded))
+        if self.runner.failure or (self._is_stratified and (outcome is None or outcome.is_resplit)):
+            self._lose(Kind.HELD_OUT_LABELS, title, rows)
             return
         suspects = {}
         for name, changed in self._features(outcome).items():
             assert outcome
             own = changed[fold.held_out[changed]] if self._is_out_of_fold(name) else changed
-            if len(own) and name not in self.witnesses[LABELS].keys() | self._ordered:
+            if len(own) and name not in self.witnesses[Kind.HELD_OUT_LABELS].keys() | self._ordered:
                 suspects[name] = Witness(outcome.experiment, own)
         if suspects and self._is_stratified:
-            control = self.bench.run(self.design.shuffling_labels(fold.held_out, guarded, as_control=True))
+            control = self.runner.run(self.design.shuffling_labels(fold.held_out, guarded, as_control=True))
             if ordered := tuple(name for name in suspects if control is None or name in self._features(control)):
-                why = self.bench.failure or "it depends on the order of rows"
-                self.bench.omissions.append(
-                    Omission(LABELS, f"replay cannot judge a column on a stratified split: {why}", ordered)
+                why = self.runner.failure or "it depends on the order of rows"
+                self.runner.omissions.append(
+                    Omission(
+                        Kind.HELD_OUT_LABELS, f"replay cannot judge a column on a stratified split: {why}", ordered
+                    )
                 )
                 self._ordered.update(ordered)
-        self.witnesses[LABELS] |= {name: one for name, one in suspects.items() if name not in self._ordered}
+        self.witnesses[Kind.HELD_OUT_LABELS] |= {
+            name: one for name, one in suspects.items() if name not in self._ordered
+        }
 
     def _values(self, fold: Fold, trace: Mapping[str, Fold], method: Method) -> None:
         for timed in (False, True):
@@ -182,12 +192,16 @@ class SplitStudy:
                 if one.name in trace and timed == (one.time is not None)
             }
             outcome = self._attempt(
-                "replacing held-out rows", rows, fold.train, method, VALUES if method == "replace" else None
+                "replacing held-out rows",
+                rows,
+                fold.train,
+                method,
+                Kind.HELD_OUT_VALUES if method == "replace" else None,
             )
             for name, changed in self._features(outcome).items():
                 assert outcome
                 if not self._is_out_of_fold(name):
-                    (self.doubtful if timed else self.witnesses[VALUES]).setdefault(
+                    (self.doubtful if timed else self.witnesses[Kind.HELD_OUT_VALUES]).setdefault(
                         name, Witness(outcome.experiment, changed)
                     )
 
@@ -195,21 +209,21 @@ class SplitStudy:
         """A column that goes when held-out rows are replaced was selected with them, unless it is a category's."""
         if outcome is None:
             return {}
-        guarded, references = np.flatnonzero(outcome.experiment.guarded), self.bench.judge.references
+        guarded, references = np.flatnonzero(outcome.experiment.guarded), self.runner.comparer.references
         return outcome.changed | {name: guarded for name in outcome.absent if not references[name].is_indicator}
 
     def _is_out_of_fold(self, name: str) -> bool:
         """With folds, the rows of one are fitted on all the others."""
-        return len(self.base.folds) > 1 and "out_of_fold" in fitted_on(self.timeline, name)
+        return len(self.base.folds) > 1 and "out_of_fold" in _fitted_on(self.timeline, name)
 
     def _attempt(
-        self, title: str, rows: Mapping[str, Flags], guarded: Flags, method: Method, rule: str | None
+        self, title: str, rows: Mapping[str, Flags], guarded: Flags, method: Method, kind: Kind | None
     ) -> Outcome | None:
         outcome = self._replace(title, rows, guarded, method)
-        if not (self.bench.failure or (outcome and outcome.is_resplit)):
+        if not (self.runner.failure or (outcome and outcome.is_resplit)):
             return outcome
-        if rule:
-            self._lose(rule, title, rows)
+        if kind:
+            self._lose(kind, title, rows)
         return None
 
     def _replace(
@@ -219,17 +233,17 @@ class SplitStudy:
             one.name: one.labels if labels else one.source.columns.keys() - one.labels - one.planned
             for one in self.inputs
         }
-        return self.bench.attempt(partial(self.design.on_rows, title, rows, chosen, guarded), method, None)
+        return self.runner.attempt(partial(self.design.on_rows, title, rows, chosen, guarded), method, None)
 
-    def _lose(self, rule: str, title: str, sources: Collection[str]) -> None:
-        why = self.bench.failure or "the pipeline then drew another split; make the split before it, and pass it in"
+    def _lose(self, kind: Kind, title: str, sources: Collection[str]) -> None:
+        why = self.runner.failure or "the pipeline then drew another split; make the split before it, and pass it in"
         if (readers := self._readers(sources)) != []:
-            self.bench.omissions.append(
-                Omission(rule, f"replay lost an experiment, {title}: {why}", tuple(readers or ()))
+            self.runner.omissions.append(
+                Omission(kind, f"replay lost an experiment, {title}: {why}", tuple(readers or ()))
             )
 
     def _readers(self, sources: Collection[str]) -> list[str] | None:
         """The features on which an experiment with these sources bears. None is all."""
         if self._on_trust is None or any(one.time is not None for one in self.inputs if one.name in sources):
             return None
-        return [name for name in self.bench.judge.features if name in self._on_trust]
+        return [name for name in self.runner.comparer.features if name in self._on_trust]

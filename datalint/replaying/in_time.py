@@ -7,11 +7,11 @@ from itertools import cycle
 
 import numpy as np
 
-from datalint.replaying.bench import FUTURE, Bench, Omission, Witness
 from datalint.replaying.cutoffs import Cutoffs
-from datalint.replaying.edits import Rows
 from datalint.replaying.experiments import Method
 from datalint.replaying.outcomes import SELECTION, Outcome
+from datalint.replaying.runner import Kind, Omission, Runner, Witness
+from datalint.replaying.sources import Rows
 
 EARLY = 0.15
 """How far through the table the earliest removal is that a pipeline must bear. Many cannot run on less."""
@@ -21,7 +21,9 @@ shorter than its window otherwise."""
 RESAMPLED = 0.03
 """Dropping a few events costs a filter far less than this share of the other rows, and a random sample more."""
 CUTS_PER_ROUND = 4
-"""For each experiment that cuts every entity at its own moment. That finds suspects, but only one cut proves them."""
+"""After so many cuts for all, each entity is cut at its own moment. That finds more suspects, but proves none."""
+BUILDS_PER_ENTITY_CUT = 2
+"""That experiment, and the one that confirms its suspects."""
 SAME_ROWS = 0.4
 """A change is put down to the order of ties where swapping them changes this share of the same rows. An unstable
 sort gives each tie an even chance."""
@@ -30,8 +32,8 @@ sort gives each tie an even chance."""
 class TimeStudy:
     """`witnesses` holds what one cut for all entities has changed; only that is proof."""
 
-    def __init__(self, bench: Bench) -> None:
-        self.bench, self.base, self.design = bench, bench.base, bench.design
+    def __init__(self, runner: Runner) -> None:
+        self.runner, self.base, self.design = runner, runner.base, runner.design
         self.cutoffs = Cutoffs(self.base, self.design.timed, self.design.rng)
         self.witnesses: defaultdict[str, list[Witness]] = defaultdict(list)
         self.resplit: set[object] = set()
@@ -44,8 +46,8 @@ class TimeStudy:
         self._done: set[tuple[int, Method]] = set()
         self._too_short = None if self.base.key else np.inf
         if not self.base.key and len(self.cutoffs.moments):
-            bench.omissions.append(
-                Omission(FUTURE, "replay removed no events, since rows cannot be matched without a `key`")
+            runner.omissions.append(
+                Omission(Kind.FUTURE, "replay removed no events, since rows cannot be matched without a `key`")
             )
 
     def essentials(self) -> None:
@@ -72,7 +74,7 @@ class TimeStudy:
         yield partial(self._cut, cutoffs.maturity(0.8), "thin")
         methods: Iterator[Method] = cycle(("thin", "replace", "remove"))
         per_entity: Iterator[Method] = cycle(("replace", "thin"))
-        for step in range(1, self.bench.left + 1):
+        for step in range(1, self.runner.left + 1):
             cut, method = cutoffs.aimed(), next(methods)
             if step % CUTS_PER_ROUND == 0:
                 yield partial(self._for_each_entity, next(per_entity))
@@ -86,19 +88,21 @@ class TimeStudy:
                 for name, witnesses in self.witnesses.items()
                 if all(any(edit.kept is not None for edit in one.experiment.edits.values()) for one in witnesses)
             ]
-            outcome = self.bench.run(self.design.reordering_ties(within_entities=within_entities)) if doubtful else None
+            outcome = (
+                self.runner.run(self.design.reordering_ties(within_entities=within_entities)) if doubtful else None
+            )
             for name in (name for name in doubtful if outcome and name in outcome.changed):
                 assert outcome
                 rows = np.concatenate([one.rows for one in self.witnesses[name]])
                 if np.isin(rows, outcome.changed[name]).mean() >= SAME_ROWS:
                     del self.witnesses[name]
-                    self.bench.cannot_judge(name, "it depends on the order of simultaneous events")
+                    self.runner.cannot_judge(name, "it depends on the order of simultaneous events")
 
     def dismiss_sampling(self) -> None:
-        outcome = self.bench.run(self.design.dropping_a_few()) if SELECTION in self.witnesses else None
+        outcome = self.runner.run(self.design.dropping_a_few()) if SELECTION in self.witnesses else None
         if outcome and len(outcome.changed.get(SELECTION, ())) > RESAMPLED * self.base.height:
             del self.witnesses[SELECTION]
-            self.bench.cannot_judge(SELECTION, "they are sampled by position; sample by a hash of the key")
+            self.runner.cannot_judge(SELECTION, "they are sampled by position; sample by a hash of the key")
 
     def _early(self) -> int:
         """Late enough for some labels to be mature, since a pipeline may keep only such rows."""
@@ -113,11 +117,11 @@ class TimeStudy:
         if (cut, method) not in self._done:
             self._done.add((cut, method))
             self.cutoffs.used.append(cut)
-            outcome = self.bench.attempt(partial(self.design.at, cut), method, FUTURE, self.reads_past)
+            outcome = self.runner.attempt(partial(self.design.at, cut), method, Kind.FUTURE, self.reads_past)
             if outcome:
                 self._record(outcome)
-                self.bench.absent |= outcome.absent
-            elif method == "remove" and self.bench.failure:
+                self.runner.absent |= outcome.absent
+            elif method == "remove" and self.runner.failure:
                 self._too_short = cut
 
     def _cut_in_warm_up(self) -> None:
@@ -125,8 +129,8 @@ class TimeStudy:
         moments = self.cutoffs.moments
         if self._too_short is not None or len(moments) <= WARM_UP or moments[WARM_UP - 1] >= self._early():
             return
-        if outcome := self.bench.run(self.design.at(int(moments[WARM_UP - 1]), "remove"), self.reads_past):
-            features = self.bench.judge.features
+        if outcome := self.runner.run(self.design.at(int(moments[WARM_UP - 1]), "remove"), self.reads_past):
+            features = self.runner.comparer.features
             outcome.changed = {name: rows for name, rows in outcome.changed.items() if name in features}
             self._record(outcome)
 
@@ -144,11 +148,16 @@ class TimeStudy:
 
     def _for_each_entity(self, method: Method) -> None:
         """Tests a row of every entity in one build, then holds each suspect to one cut for all."""
-        base, bench = self.base, self.bench
-        if base.entity is None or len(base.entities[0]) < 2 or bench.left < 2 or (method == "remove" and not base.key):
+        base, runner = self.base, self.runner
+        if (
+            base.entity is None
+            or len(base.entities[0]) <= 1
+            or runner.left < BUILDS_PER_ENTITY_CUT
+            or (method == "remove" and not base.key)
+        ):
             return
         cuts = self.cutoffs.for_each_entity()
-        outcome = bench.attempt(partial(self.design.for_each_entity, cuts), method, None, self.reads_past)
+        outcome = runner.attempt(partial(self.design.for_each_entity, cuts), method, None, self.reads_past)
         if outcome is None:
             return
         self.reads_past |= outcome.moved
@@ -161,11 +170,11 @@ class TimeStudy:
         judged = set(suspects)
         while suspects:
             cut, shown = self._most_shown(suspects)
-            confirmed = bench.run(self.design.confirming(outcome.experiment, cut), self.reads_past)
-            if confirmed is None and bench.failure:
-                why = f"it changed when each entity was cut, and confirming that was lost: {bench.failure}"
+            confirmed = runner.run(self.design.confirming(outcome.experiment, cut), self.reads_past)
+            if confirmed is None and runner.failure:
+                why = f"it changed when each entity was cut, and confirming that was lost: {runner.failure}"
                 for name in suspects:
-                    bench.cannot_judge(name, why)
+                    runner.cannot_judge(name, why)
                 return
             if confirmed:
                 confirmed.changed = {

@@ -9,14 +9,14 @@ import polars as pl
 from datalint.analysis.arrays import Flags
 from datalint.analysis.folds import Fold
 from datalint.replaying.baseline import ALWAYS, NEVER, Baseline
-from datalint.replaying.comparison import ROWS_PER_CATEGORY
-from datalint.replaying.edits import Instants, Rows
-from datalint.replaying.sources import Source, like, positions
+from datalint.replaying.sources import ROWS_PER_CATEGORY, Instants, Rows, Source, like, positions
 from datalint.spec.durations import ZERO, Duration
 from datalint.spec.models import Timestamp
 
 SAME_VALUES = 0.99
 """The share of rows on which a source's column must equal the label to be it. The rest allows for corrections."""
+ROWWISE_SHARE = 0.5
+"""A source that has one row for most of the table's is taken for what the table was made of, row by row."""
 SAME_ENTITIES = 0.8
 """The overlap at which a column of another name is taken to hold the entity's key."""
 
@@ -49,9 +49,9 @@ class Input:
                 one.available = np.maximum(one.available, one._instants(arrival.column, arrival.offset))
             if declared.valid_to is not None:
                 one._end(declared.valid_to, ZERO)
-            one._date_columns(declared.time)
+            one._find_late_columns(declared.time)
         if not declared.known_in_advance:
-            one._date_labels(declared.time)
+            one._find_labels(declared.time)
         return one
 
     @property
@@ -63,7 +63,7 @@ class Input:
         return self.base.spec.sources[self.name].source.known_in_advance
 
     @cached_property
-    def clocks(self) -> set[str]:
+    def time_columns(self) -> set[str]:
         """The columns that say when an event happened and arrived."""
         declared = self.base.spec.sources[self.name].source
         return {column for key, column in declared.time_columns.items() if key != "valid_to"}
@@ -111,7 +111,7 @@ class Input:
         if self.row is None:
             return False
         found = self.row[self.row >= 0]
-        return len(found) == len(np.unique(found)) and 2 * len(found) > self.base.height
+        return len(found) == len(np.unique(found)) and len(found) > ROWWISE_SHARE * self.base.height
 
     def partition(self, fold: Fold) -> Fold | None:
         """The source's rows that are behind a fold's training and held-out rows. None where they cannot be traced."""
@@ -128,6 +128,7 @@ class Input:
                     (positions([self.source.columns[name]], levels), positions([base.built.columns[name]], levels))
                 )
         for mine, theirs in routes:
+            # The last bin is empty, for the rows whose index is -1.
             train, held_out = (
                 np.bincount(theirs[rows], minlength=theirs.max() + 2) > 0 for rows in (fold.train, fold.held_out)
             )
@@ -151,15 +152,15 @@ class Input:
 
     def _end(self, column: str, offset: Duration) -> Instants:
         until = self._instants(column, offset)
-        if column not in self.clocks:
+        if column not in self.time_columns:
             self._wait(column, until)
             self.ends.add(column)
         return until
 
-    def _date_columns(self, time: str) -> None:
+    def _find_late_columns(self, time: str) -> None:
         spec = self.base.spec
         for name in self.source.columns:
-            if name in self.clocks or name in spec.structural:
+            if name in self.time_columns or name in spec.structural:
                 continue
             when = spec.columns.declaration(name, patterns=False).column.available_at
             if spec.declaration(name).column.known_in_advance:
@@ -173,7 +174,7 @@ class Input:
                 self._wait(name, self.when(None) + 1)
                 self.timing_unknown.add(name)
 
-    def _date_labels(self, time: str | None) -> None:
+    def _find_labels(self, time: str | None) -> None:
         spec, base = self.base.spec, self.base
         self.labels = self._label_columns(time)
         if not self.labels or base.t0 is None:
@@ -212,7 +213,7 @@ class Input:
         def is_label(name: str) -> bool:
             """The label may be a recoding of the column, as 1 is of yes; or its logarithm."""
             column = columns[name].gather(traced)
-            if column.dtype.is_nested() or levels < 2:
+            if column.dtype.is_nested() or levels <= 1:
                 return False
             if name == spec.label and (like(column, labels) == labels).sum() >= SAME_VALUES * len(labels):
                 return True
@@ -225,5 +226,5 @@ class Input:
         return {
             name
             for name in columns
-            if name not in self.clocks and (name == spec.label or name not in spec.structural) and is_label(name)
+            if name not in self.time_columns and (name == spec.label or name not in spec.structural) and is_label(name)
         }

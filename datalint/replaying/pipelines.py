@@ -15,10 +15,8 @@ import polars as pl
 
 from datalint import prose
 from datalint.findings import CannotCheck
-from datalint.io import files_of
 from datalint.io.frames import is_a
-from datalint.replaying.edits import Edit, edited
-from datalint.replaying.sources import Source
+from datalint.replaying.sources import Edit, Source, edited
 
 Frames = Literal["pandas", "polars"]
 TIMEOUT_SECONDS = 3_600
@@ -87,10 +85,10 @@ class Function:
         if given is not None:
             return given.collect() if isinstance(given, pl.LazyFrame) else given
         if self.frames == "polars":
-            return stored_frame(source)
+            return source.as_stored()
         pandas = _library("pandas", "--frames pandas")
         _library("pyarrow", "--frames pandas")
-        file = parquet_file(source)
+        file = source.parquet_file
         return pandas.read_parquet(file) if file else source.typed.to_pandas()
 
     def build(self, sources: Sequence[Source], edits: Mapping[str, Edit]) -> Any:
@@ -130,7 +128,7 @@ class Sql:
         return True
 
     def load(self, source: Source) -> Any:
-        return stored_frame(source)
+        return source.as_stored()
 
     def build(self, sources: Sequence[Source], edits: Mapping[str, Edit]) -> Any:
         # With several threads, ties and sums of floats come out in another order each time.
@@ -177,19 +175,6 @@ def _time_limit(seconds: float) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, former)
-
-
-def parquet_file(source: Source) -> str | None:
-    """The one local Parquet file that holds all of a source, if there is one."""
-    files = files_of(source.origin)
-    is_plain = len(files) == 1 and files[0].format == "parquet" and not (files[0].is_remote or files[0].partitions)
-    return files[0].address if is_plain else None
-
-
-def stored_frame(source: Source) -> pl.DataFrame:
-    """In the file's own types where it has any, and otherwise in those that datalint reads."""
-    file = parquet_file(source)
-    return pl.read_parquet(file, glob=False, hive_partitioning=False) if file else source.typed
 
 
 def _library(name: str, purpose: str) -> Any:

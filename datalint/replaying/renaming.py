@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 
 from datalint.replaying.baseline import Baseline
-from datalint.replaying.bench import Bench
 from datalint.replaying.builds import Built
-from datalint.replaying.edits import Edit, Replacement, Rows
 from datalint.replaying.experiments import Experiment
 from datalint.replaying.inputs import Input
-from datalint.replaying.sources import like, positions
+from datalint.replaying.runner import Runner
+from datalint.replaying.sources import Edit, Replacement, Rows, like, positions
 
 RENAMED = 2 / 3
 """The other entities are the control: a feature that changes on them too depends on the order of keys, or on one
@@ -23,10 +22,10 @@ MAY_HOLD_KEYS = 0.5
 """The overlap with the entities' keys at which another column may refer to them, as a payee does to an account."""
 
 
-def looked_up_elsewhere(bench: Bench) -> set[str]:
-    base = bench.base
-    keyed = [(one, one.entity) for one in bench.inputs if one.entity is not None]
-    if base.entity is None or not (base.key and keyed) or any(map(_has_other_references, bench.inputs)):
+def looked_up_elsewhere(runner: Runner) -> set[str]:
+    base = runner.base
+    keyed = [(one, one.entity) for one in runner.inputs if one.entity is not None]
+    if base.entity is None or not (base.key and keyed) or any(map(_has_other_references, runner.inputs)):
         return set()
     count = len(base.entities[0])
     if count < LEAST_ENTITIES:
@@ -42,15 +41,17 @@ def looked_up_elsewhere(bench: Bench) -> set[str]:
             edits[one.name] = Edit(
                 _sorted_as_before(one, np.r_[ranks, -1][entity], np.r_[ranks[new], -1][entity]), cells
             )
-    experiment = Experiment("exchanging the keys of entities", "replace", edits, bench.everywhere())
-    built = bench.build(experiment)
+    experiment = Experiment("exchanging the keys of entities", "replace", edits, base.all_rows())
+    built = runner.build(experiment)
     if built is None or any(name not in built.columns for name in base.entity_keys):
         return set()
     built, entity = _named_back(base, built, new)
     at = base.matched(built)
-    outcome = bench.judge.outcome(experiment.guarding((at >= 0) & (np.r_[entity, -1][at] == base.entity)), built)
+    outcome = runner.comparer.outcome(experiment.guarding((at >= 0) & (np.r_[entity, -1][at] == base.entity)), built)
     changed = outcome.changed if outcome else {}
-    return {name for name in bench.judge.features if name in changed and is_renamed[base.entity[changed[name]]].all()}
+    return {
+        name for name in runner.comparer.features if name in changed and is_renamed[base.entity[changed[name]]].all()
+    }
 
 
 def _a_row_of_each(entity: Rows, count: int) -> Rows:
@@ -63,11 +64,8 @@ def _a_row_of_each(entity: Rows, count: int) -> Rows:
 def _new_keys(ranks: Rows, donors: Sequence[Rows], rng: np.random.Generator) -> Rows:
     """Whose key each entity takes: that of one in the same sources, so that each has a cell to copy it from."""
     count, by_key, draws = len(ranks), np.argsort(ranks), rng.random(len(ranks))
-    draws[by_key[[0, count // 2, -1]]] = (
-        -1,
-        1,
-        -1,
-    )  # some keys pass the middle one, so that it feels any change of order
+    # The first and last keys are renamed and the middle one is not, so that its rank changes if order matters.
+    draws[by_key[[0, count // 2, -1]]] = -1, 1, -1
     new, chosen = np.arange(count), np.argsort(draws)[: int(RENAMED * count)]
     groups = np.unique(np.column_stack(donors)[chosen] >= 0, axis=0, return_inverse=True)[1].ravel()
     for group in np.unique(groups):

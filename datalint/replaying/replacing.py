@@ -10,15 +10,23 @@ import polars as pl
 
 from datalint.analysis.arrays import Flags, Floats
 from datalint.analysis.columns import LARGEST_EXACT
-from datalint.replaying.comparison import SAMPLE_ROWS
-from datalint.replaying.edits import Replacement, Rows
+from datalint.analysis.keys import LEAST_DENSITY
 from datalint.replaying.inputs import Input
+from datalint.replaying.sources import SAMPLE_ROWS, Replacement, Rows
 
 Kind = Literal["fixed", "static", "time", "amount", "category"]
 LEAST_AMOUNTS = 20
 """Whole numbers with no more distinct values than this may be codes, so they are only exchanged."""
 LEAST_DONORS = 30
 """Hidden rows take each other's values, so that no id from the past appears in the future. Fewer borrow from all."""
+ROWS_PER_DONOR = 3
+"""A small pool of donors has other frequencies than the whole, which moves a share or a weight."""
+LEAST_EVENTS = 2
+"""For each entity, on average. With fewer, any column would seem never to change within one."""
+FLAG_LEVELS = 2
+"""A column with no more levels may have a single value beside null, so that null is its only other value."""
+RISING_SHARES = (0.2, 0.8)
+"""Of the amounts, the share that one experiment raises. Raising half would leave a median where it is."""
 LOG_FACTORS = (0.4, 1.2)
 """Amounts are multiplied or divided by 1.5 to 3.3, which moves a mean, an extreme and the time of a peak."""
 SKEW = 0.8
@@ -62,7 +70,7 @@ class Replacer:
             reopen: An end that is not known yet becomes open, as it was at the time.
         """
         draws: dict[int, _Draw] = {}
-        found, rising = {}, rng.choice([0.2, 0.8])
+        found, rising = {}, rng.choice(RISING_SHARES)
         is_skewed = self._is_skewed = not self._is_skewed
         for name, mask in cells.items():
             if id(mask) not in draws:
@@ -88,8 +96,7 @@ class Replacer:
     def _draw(self, mask: Flags, rng: np.random.Generator, rising: float, is_skewed: bool) -> _Draw:
         rows = np.flatnonzero(mask)
         pool = rows if len(rows) >= LEAST_DONORS else np.arange(self.height)
-        # A small pool has other frequencies than the whole, which moves a share or a weight.
-        pool = rng.choice(pool, max(min(len(pool) // 3, SAMPLE_ROWS), min(len(pool), LEAST_DONORS)))
+        pool = rng.choice(pool, max(min(len(pool) // ROWS_PER_DONOR, SAMPLE_ROWS), min(len(pool), LEAST_DONORS)))
         if is_skewed and (runner_up := self._runner_up(pool)) is not None:
             pool[: int(SKEW * len(pool))] = runner_up
         signs = np.where(rng.random(SAMPLE_ROWS) < rising, 1, -1)
@@ -147,7 +154,12 @@ class Replacer:
         if name in input.late or name in input.labels:
             return "time" if is_time else "category"
         is_structural = name in spec.structural and name != spec.label and name not in spec.outcome_timestamps
-        if is_structural or name in input.clocks or name in input.entity_keys or column.null_count() == self.height:
+        if (
+            is_structural
+            or name in input.time_columns
+            or name in input.entity_keys
+            or column.null_count() == self.height
+        ):
             return "fixed"
         if not column.dtype.is_nested() and (self._is_id(name, column) or self._tells_time(column)):
             return "fixed"
@@ -162,7 +174,7 @@ class Replacer:
             return True
         if column.dtype == pl.String:
             return not column.gather_every(self._every).str.contains(r"[\s@/]").any()
-        return column.is_sorted() or bool(np.ptp(column.drop_nulls().to_numpy()) < 2 * self.height)
+        return column.is_sorted() or bool(np.ptp(column.drop_nulls().to_numpy()) * LEAST_DENSITY < self.height)
 
     def _tells_time(self, column: pl.Series) -> bool:
         """Whether it is the event's time in another form, by which a pipeline may sort, group or filter."""
@@ -170,7 +182,7 @@ class Replacer:
         sample = column.gather_every(self._every)
         if column.dtype == pl.String and sample.str.contains(_DATE_TEXT).all():
             return declared.time is not None
-        if declared.time is None or not column.dtype.is_integer() or sample.n_unique() < 2:
+        if declared.time is None or not column.dtype.is_integer() or sample.n_unique() <= 1:
             return False
         time = self.columns[declared.time].gather_every(self._every)
         pairs = pl.DataFrame({"time": time, "value": sample}).sort("time", "value")
@@ -186,14 +198,14 @@ class Replacer:
         rows = np.flatnonzero(entity >= 0)
         some = np.zeros(len(self.input.base.entities[0]), np.int64)
         some[entity[rows]] = rows
-        return len(rows) >= 2 * len(some) and column.gather(rows).equals(column.gather(some[entity[rows]]))
+        return len(rows) >= LEAST_EVENTS * len(some) and column.gather(rows).equals(column.gather(some[entity[rows]]))
 
 
 def _unlike(column: pl.Series, rows: Rows, donors: Rows, rng: np.random.Generator) -> Rows:
     """The donors, but for those that would leave a cell as it is."""
     same = np.flatnonzero(column.gather(rows).eq_missing(column.gather(donors)).to_numpy())
     levels = column.arg_unique().cast(pl.Int64).to_numpy()
-    levels = levels[column.gather(levels).is_not_null().to_numpy()] if len(levels) > 2 else levels
+    levels = levels[column.gather(levels).is_not_null().to_numpy()] if len(levels) > FLAG_LEVELS else levels
     picks = rng.integers(len(levels), size=len(same))
     picks += column.gather(rows[same]).eq_missing(column.gather(levels[picks])).to_numpy()
     donors = donors.copy()

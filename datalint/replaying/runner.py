@@ -1,26 +1,31 @@
 """Runs experiments within the budget, and keeps what they showed and what was lost."""
 
 from collections.abc import Callable, Collection, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
-from datalint.analysis.arrays import Flags
 from datalint.replaying.baseline import Baseline
 from datalint.replaying.builds import Builder, Built
-from datalint.replaying.edits import Rows
 from datalint.replaying.experiments import Designer, Experiment, Method
 from datalint.replaying.inputs import Input
-from datalint.replaying.outcomes import SELECTION, Judge, Outcome
+from datalint.replaying.outcomes import SELECTION, Comparer, Outcome
 from datalint.replaying.pipelines import BuildFailed
+from datalint.replaying.sources import Rows
 
-FUTURE, LABELS, VALUES, MISMATCH, ON_OUTCOME = (
-    "future-window",
-    "global-target-statistic",
-    "preprocessing-before-split",
-    "label-mismatch",
-    "selection-on-outcome",
-)
+
+class Kind(Enum):
+    """What an experiment can show. `findings.RULES` has the rule that reports each."""
+
+    FUTURE = auto()
+    """A feature reads events from after its prediction."""
+    STATISTIC = auto()
+    """It reads later training rows and no held-out ones, as a statistic that was fitted on train does."""
+    HELD_OUT_LABELS = auto()
+    HELD_OUT_VALUES = auto()
+    LATE_LABEL = auto()
+    """The label reads events from after its maturation."""
+    SELECTION = auto()
+    """Which rows the table has depends on such events."""
 
 
 class Witness(NamedTuple):
@@ -33,16 +38,16 @@ class Witness(NamedTuple):
 class Omission(NamedTuple):
     """Something that was not tested. Without `columns` it bears on every feature."""
 
-    rule: str
+    kind: Kind
     reason: str
     columns: tuple[str, ...] = ()
 
 
-class Bench:
+class Runner:
     def __init__(self, builder: Builder, base: Baseline, inputs: Sequence[Input]) -> None:
         self.builder, self.base, self.inputs = builder, base, inputs
         self.design = Designer(base, inputs)
-        self.judge = Judge(base, self.design.replacers)
+        self.comparer = Comparer(base, self.design.replacers)
         self.omissions: list[Omission] = []
         self.responsive: set[str] = set()
         """All that any experiment has moved."""
@@ -72,10 +77,10 @@ class Bench:
             self.failure = f"the pipeline failed ({failure.kind}{detail})"
             return None
 
-    def run(self, experiment: Experiment, settled: Collection[str] = ()) -> Outcome | None:
+    def run(self, experiment: Experiment, known_to_move: Collection[str] = ()) -> Outcome | None:
         if (built := self.build(experiment)) is None:
             return None
-        outcome = self.judge.outcome(experiment, built, settled)
+        outcome = self.comparer.outcome(experiment, built, known_to_move)
         if outcome is None:
             self.failure = "no row could be matched" + ("" if self.base.key else "; declare a `key`")
             return None
@@ -84,13 +89,17 @@ class Bench:
         return outcome
 
     def attempt(
-        self, make: Callable[[Method], Experiment], method: Method, rule: str | None, settled: Collection[str] = ()
+        self,
+        make: Callable[[Method], Experiment],
+        method: Method,
+        kind: Kind | None,
+        known_to_move: Collection[str] = (),
     ) -> Outcome | None:
-        """Run an experiment, more mildly if the pipeline refuses it. With a `rule`, its loss is an omission there."""
+        """Run an experiment, more mildly if the pipeline refuses it. If it is lost, that `kind` goes untested."""
         while True:
             method = "replace" if method == "thin" and not self.can_thin else method
             experiment, calls = make(method), self.builder.calls
-            outcome = self.run(experiment, settled)
+            outcome = self.run(experiment, known_to_move)
             if outcome or not self.failure:
                 return outcome
             is_harsh = any(one.numbers is not None for edit in experiment.edits.values() for one in edit.cells.values())
@@ -102,18 +111,15 @@ class Bench:
                 self.design.gently, self.can_thin = True, bool(self.base.key)
             else:
                 break
-        if rule:
-            self.omissions.append(Omission(rule, f"replay lost an experiment, {experiment.title}: {self.failure}"))
+        if kind:
+            self.omissions.append(Omission(kind, f"replay lost an experiment, {experiment.title}: {self.failure}"))
         return None
 
     def cannot_judge(self, name: str, why: str) -> None:
         """Of a feature, the label or SELECTION."""
         if name == SELECTION:
-            self.omissions.append(Omission(ON_OUTCOME, f"replay cannot judge which rows the table has: {why}"))
+            self.omissions.append(Omission(Kind.SELECTION, f"replay cannot judge which rows the table has: {why}"))
         elif name == self.base.spec.label:
-            self.omissions.append(Omission(MISMATCH, f"replay cannot judge the label: {why}", (name,)))
+            self.omissions.append(Omission(Kind.LATE_LABEL, f"replay cannot judge the label: {why}", (name,)))
         else:
-            self.omissions.append(Omission(FUTURE, f"replay cannot judge a column: {why}", (name,)))
-
-    def everywhere(self) -> Flags:
-        return np.ones(self.base.height, bool)
+            self.omissions.append(Omission(Kind.FUTURE, f"replay cannot judge a column: {why}", (name,)))
