@@ -1,8 +1,7 @@
 """Model selection by hand: where scores pick a model or its settings."""
 
-from datalint.code import frames, iteration, statistics
+from datalint.code import frames, python, statistics
 from datalint.code.library import Call, Run, action
-from datalint.code.rows import fresh
 from datalint.code.sources import Site
 from datalint.code.values import (
     UNKNOWN,
@@ -14,8 +13,12 @@ from datalint.code.values import (
     Trace,
     Value,
     combined,
+    in_all_columns,
     opaque,
+    summary,
 )
+
+OF_MODEL = "the choice of model"
 
 
 def _picks(values: list[Value], site: Site, title: str) -> list[Trace]:
@@ -46,15 +49,15 @@ def best(call: Call) -> Value:
     """The highest or lowest. Of scores that is a choice, and of rows a statistic."""
     values = call.args[:]
     if type(key := call.keywords.get("key")) is Function and values:
-        values.append(_tried(call, key, iteration.element(values[0])))
+        values.append(_tried(call, key, python.element(values[0])))
     # The highest of bare scores picks nothing, unlike the highest of pairs such as `(score, depth)`.
     is_of_pairs = type(given := call.argument(0)) is Items and any(type(one) is Items for one in given.items)
     is_among_many = call.entry.kind != "statistic" or "key" in call.keywords or is_of_pairs
-    if is_among_many and (made := choice(call.run, values, call.site, "the choice of model")):
-        picked = iteration.element(values[0]) if key and call.name != "sorted" else UNKNOWN
+    if is_among_many and (made := choice(call.run, values, call.site, OF_MODEL)):
+        picked = python.element(values[0]) if key and call.name != "sorted" else UNKNOWN
         if type(picked) in (Estimator, Items):
             return picked
-        return Data(fresh(), Form.SUMMARY, frozenset((trace, None) for trace in made))
+        return summary(made)
     if call.entry.kind == "statistic" and (call.is_method or len(call.args) == 1):
         return statistics.statistic(call)
     return frames.keep(call)
@@ -65,7 +68,7 @@ def ranked(call: Call) -> Value:
     """Sorted scores are only a table of results, until a model is made from it."""
     result = frames.same(call)
     if type(result) is Data and result.form <= Form.AGGREGATE:
-        result.traces |= {(trace, None) for trace in _picks([result], call.site, "the choice of model")}
+        result.traces |= in_all_columns(_picks([result], call.site, OF_MODEL))
     return result
 
 
@@ -75,5 +78,5 @@ def optimise(call: Call) -> Value:
     for function in call.values:
         if type(function) is Function:
             made = choice(call.run, [_tried(call, function, opaque())], call.site, "a search")
-            return Data(fresh(), Form.SUMMARY, frozenset((trace, None) for trace in made))
+            return summary(made)
     return frames.keep(call)

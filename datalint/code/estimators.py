@@ -4,7 +4,7 @@ import ast
 
 from datalint.code import indexing, library
 from datalint.code.library import Call, Run, action
-from datalint.code.rows import Cut, fresh, taken
+from datalint.code.rows import fresh, partitions, taken
 from datalint.code.sources import Site
 from datalint.code.values import (
     NO_TRACES,
@@ -22,12 +22,15 @@ from datalint.code.values import (
     Value,
     as_data,
     combined,
+    in_all_columns,
     leaves,
     opaque,
     strings,
+    summary,
 )
 
 _LEARN_NOTHING = ("stateless", "unknown", "model", "search", "pipeline", "early_stopping")
+_PREDICTORS = ("model", "search", "unknown")
 _RESAMPLERS = ("oversampling", "undersampling")
 
 
@@ -104,12 +107,12 @@ def fit(call: Call) -> Value:
 def train(call: Call) -> Value:
     model = Estimator("model", choices=_choices(call.args[:1]))
     if type(settings := call.argument(0, "params")) is Items:
-        model.options = {name: one for name in _words("stopping") if (one := settings.get(name))}
+        model.options = {name: one for name in _argument_names("stopping") if (one := settings.get(name))}
     _fit(model, call)
     return model
 
 
-def _words(name: str) -> list[str]:
+def _argument_names(name: str) -> list[str]:
     words: list[str] = library.table()["arguments"][name].split()
     return words
 
@@ -123,14 +126,14 @@ def _fit(model: Estimator, call: Call) -> None:
         if not fitted.label and (names := strings(one.options.get("labelCol"))):
             fitted.label = indexing.named(data, names, is_one=True)
     call.run.features.update(trace for trace, _ in data.traces)
-    if model.kind in ("model", "search", "unknown"):
+    if model.kind in _PREDICTORS:
         _validate(model, fitted, call)
     learners = [one for one in (model.steps if model.kind == "pipeline" else [model]) if one.kind not in _LEARN_NOTHING]
     model.learned = NO_TRACES
     if learners and data.form is not Form.ROW:
         order = list(library.table()["kinds"])
         kind = max((one.kind for one in learners), key=order.index)
-        model.learned = frozenset({(Trace(kind, call.site, data.rows, fitted.title, data.names), None)})
+        model.learned = in_all_columns([Trace(kind, call.site, data.rows, fitted.title, data.names)])
 
 
 def _validate(model: Estimator, fitted: Fit, call: Call) -> None:
@@ -142,14 +145,14 @@ def _validate(model: Estimator, fitted: Fit, call: Call) -> None:
     share = call.keywords.get("validation_split")
     if share and not (type(share) is Constant and not share.value):
         call.run.evaluations.append(_folds(call, fitted, None, []))
-    if (watched := call.argument(*_words("validation"), *call.entry.watched)) is None:
+    if (watched := call.argument(*_argument_names("validation"), *call.entry.watched)) is None:
         return
     sets = watched.items if type(watched) is Items and "validation_data" not in call.keywords else [watched]
     last = sets[-1] if sets else None
     if data := as_data(last.items[0] if type(last) is Items and last.items else last):
         call.run.evaluations.append(Evaluation(call.site, fitted, data.copy(), "", []))
         options = model.options | call.keywords
-        given = [options[name] for name in _words("stopping") if name in options]
+        given = [options[name] for name in _argument_names("stopping") if name in options]
         callbacks = [one for one in leaves([options.get("callbacks", UNKNOWN)]) if type(one) is Estimator]
         if any(type(one) is not Constant or one.value for one in given) or any(
             one.kind == "early_stopping" for one in callbacks
@@ -158,11 +161,11 @@ def _validate(model: Estimator, fitted: Fit, call: Call) -> None:
 
 
 def _folds(call: Call, fitted: Fit, cv: Value | None, choices: list[Trace]) -> Evaluation:
-    data, key = fitted.features, object()
+    data = fitted.features
     is_shuffled = (type(cv) is Splitter and cv.is_shuffled) or bool(data.of_kind("shuffle"))
     if (positions := as_data(cv)) and positions.rows:
         is_shuffled = any(cut.is_shuffled and cut.how == "fold" for cut in positions.rows[0].cuts)
-    trained, held = (data.copy(rows=taken(data.rows, Cut("fold", key, s, call.site, is_shuffled))) for s in (0, 1))
+    trained, held = (data.copy(rows=taken(data.rows, cut)) for cut in partitions("fold", call.site, is_shuffled))
     inner = Fit(call.site, trained, fitted.label, fitted.title, fitted.text)
     return Evaluation(call.site, inner, held, fitted.text, choices, call.site, is_internal=True)
 
@@ -180,7 +183,7 @@ def cross_validate(call: Call) -> Value:
     call.run.evaluations.append(evaluation)
     if call.entry.kind == "predictions":
         return Data(fitted.features.rows, Form.COLUMN)
-    return Data(fresh(), Form.SUMMARY)
+    return summary()
 
 
 @action
@@ -235,7 +238,7 @@ def predict(call: Call) -> Value:
     if of(call.args[0]).kind not in _LEARN_NOTHING:
         call.run.evaluations.pop()
         return data.copy(traces=of(call.args[0]).learned)
-    return Data(data.rows, Form.ROW if data.form is Form.ROW else Form.COLUMN, frozenset({(trace, None)}))
+    return Data(data.rows, Form.ROW if data.form is Form.ROW else Form.COLUMN, in_all_columns([trace]))
 
 
 @action
@@ -261,7 +264,7 @@ def _score(evaluations: list[Evaluation], site: Site, *, is_repeated: bool) -> D
     for evaluation in evaluations:
         evaluation.scored_at = evaluation.scored_at or site
     traces = (Trace("score", site, one.features.rows, evaluation=one, is_repeated=is_repeated) for one in evaluations)
-    return Data(fresh(), Form.SUMMARY, frozenset((trace, None) for trace in traces))
+    return summary(traces)
 
 
 def compare(left: Data, right: Data, site: Site, run: Run) -> Data | None:
@@ -276,10 +279,9 @@ def compare(left: Data, right: Data, site: Site, run: Run) -> Data | None:
 def learned(call: Call) -> Value:
     """What a fit has left on an estimator, such as `mean_` or `get_support()`."""
     model = of(call.args[0])
-    traces = model.learned
-    if call.entry.kind == "selection" and model.fit and model.kind in ("model", "search", "unknown"):
-        traces = frozenset({(Trace("selection", model.fit.site, model.fit.features.rows, model.fit.title), None)})
-    return Data(fresh(), Form.SUMMARY, traces)
+    if call.entry.kind == "selection" and model.fit and model.kind in _PREDICTORS:
+        return summary([Trace("selection", model.fit.site, model.fit.features.rows, model.fit.title)])
+    return Data(fresh(), Form.SUMMARY, model.learned)
 
 
 @action
@@ -289,10 +291,10 @@ def winner(call: Call) -> Value:
     if call.entry.kind == "score":
         if model.folds:
             call.run.evaluations.append(model.folds)
-        return Data(fresh(), Form.SUMMARY)
+        return summary()
     if call.entry.kind == "model":
         return Estimator("model", choices=[_passed_on(one) for one in model.choices], fit=model.fit)
-    return Data(fresh(), Form.SUMMARY, frozenset((_passed_on(one), None) for one in model.choices))
+    return summary(map(_passed_on, model.choices))
 
 
 def _passed_on(made: Trace) -> Trace:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from datalint.code import frames, indexing, iteration, library, objects, operators, splits
+from datalint.code import frames, indexing, library, operators, python, splits
 from datalint.code.indexing import Key, Slice
 from datalint.code.library import Call, Run
 from datalint.code.rows import fresh
@@ -177,7 +177,7 @@ class Expressions(ABC):
             self.bind(first.target, item)
             for generator in node.generators:
                 if generator is not first:
-                    self.bind(generator.target, iteration.element(self.operand(generator.iter)))
+                    self.bind(generator.target, python.element(self.operand(generator.iter)))
                 tests = [self.value(test) for test in generator.ifs]
             if isinstance(node, ast.DictComp):
                 result.keys = [*(result.keys or ()), self.value(node.key)]
@@ -215,13 +215,13 @@ class Expressions(ABC):
         if type(owner) is Imported:
             return Imported(f"{owner.path}.{name}")
         if (type(owner) is Instance or type(owner) is Class) and name in owner.members:
-            found = objects.member(owner, name)
-            return self.call(found, [], {}, self.site(node)) if objects.is_property(found) else found
+            found = python.member(owner, name)
+            return self.call(found, [], {}, self.site(node)) if python.is_property(found) else found
         if type(owner) is Instance:
             return owner.members.setdefault(name, opaque())
         if type(owner) is Estimator or (type(owner) is Data and owner.estimator):
             call = Call(self.run, self.site(node), name, [owner], {})
-            return _act(call, library.look_up("estimator_attributes", name, call)) or Method(owner, name)
+            return library.carried_out("estimator_attributes", name, call) or Method(owner, name)
         if type(owner) is not Data:
             return owner if type(owner) is AllColumns else UNKNOWN
         match library.attributes().get(name):
@@ -286,7 +286,7 @@ class Expressions(ABC):
         site = Site(self.cell, node, self.statement)
         if type(func) is not ast.Attribute:
             if type(owner) is Imported and owner.path == "super" and self.scope.method:
-                return objects.parent(self.scope.method)
+                return python.parent(self.scope.method)
             return self.call(owner, args, keywords, site)
         if type(owner) is Imported:
             # A name that the file does not define may be data, but only a module holds classes.
@@ -300,9 +300,8 @@ class Expressions(ABC):
     def call(self, function: Value, args: list[Value], keywords: dict[str, Value], site: Site) -> Value:
         if type(function) is Imported:
             call = Call(self.run, site, function.path.rpartition(".")[2], args, keywords)
-            if entry := library.look_up("functions", function.path, call):
-                call.entry = entry
-                return library.ACTIONS[entry.do](call)
+            if result := library.carried_out("functions", function.path, call):
+                return result
         elif type(function) is Function:
             return self.enter(function, args, keywords)
         elif type(function) is Method:
@@ -310,15 +309,15 @@ class Expressions(ABC):
         elif type(function) is Estimator:  # a layer of Keras
             return self._method(Call(self.run, site, "transform", [function, *args], keywords))
         elif type(function) is Instance and "__call__" in function.members:
-            return self.call(objects.member(function, "__call__"), args, keywords, site)
+            return self.call(python.member(function, "__call__"), args, keywords, site)
         elif type(function) is Class:
             instance = Instance(dict(function.members), fields=function.fields)
             if "__init__" in instance.members:
-                self.call(objects.member(instance, "__init__"), args, keywords, site)
+                self.call(python.member(instance, "__init__"), args, keywords, site)
             elif function.fields:
                 instance.members |= dict(zip(function.fields, args, strict=False)) | keywords
                 if "__post_init__" in instance.members:
-                    self.call(objects.member(instance, "__post_init__"), [], {}, site)
+                    self.call(python.member(instance, "__post_init__"), [], {}, site)
             return instance
         elif type(function) is Partial:
             return self.call(function.function, function.args + args, function.keywords | keywords, site)
@@ -329,10 +328,10 @@ class Expressions(ABC):
         owner, name = call.args[0], call.name
         if type(owner) is Instance or type(owner) is Class:
             if name in owner.members:
-                return self.call(objects.member(owner, name), call.args[1:], call.keywords, call.site)
+                return self.call(python.member(owner, name), call.args[1:], call.keywords, call.site)
             if name == "fit_transform" and {"fit", "transform"} <= owner.members.keys():
-                self.call(objects.member(owner, "fit"), call.args[1:], call.keywords, call.site)
-                return self.call(objects.member(owner, "transform"), call.args[1:2], {}, call.site)
+                self.call(python.member(owner, "fit"), call.args[1:], call.keywords, call.site)
+                return self.call(python.member(owner, "transform"), call.args[1:2], {}, call.site)
         if name in ("run_cell_magic", "run_line_magic"):
             self.run_magic(call)
             return UNKNOWN
@@ -343,12 +342,12 @@ class Expressions(ABC):
             return operators.method(call)
         is_table = type(owner) is Data and not owner.estimator
         if (not is_table or name not in ("transform", "mean")) and (
-            result := _act(call, library.look_up("estimator_methods", name, call))
+            result := library.carried_out("estimator_methods", name, call)
         ):
             return result
         if type(owner) is not Data:
             return combined(call.values) or UNKNOWN
-        result = _act(call, library.look_up("methods", name, call)) or frames.keep(call)
+        result = library.carried_out("methods", name, call) or frames.keep(call)
         if (
             call.keywords
             and type(flag := call.keywords.get("inplace")) is Constant
@@ -359,10 +358,3 @@ class Expressions(ABC):
             if owner.owner:
                 indexing.put(owner.owner, tuple(owner.names) or None, result, replace=False)
         return result
-
-
-def _act(call: Call, entry: library.Entry | None) -> Value | None:
-    if entry is None:
-        return None
-    call.entry = entry
-    return library.ACTIONS[entry.do](call)

@@ -1,7 +1,7 @@
 """Calls that make frames and arrays, join them, and take or add their columns."""
 
 from datalint.code import indexing
-from datalint.code.indexing import UNNAMED, Key
+from datalint.code.indexing import ANY_NAME, Key
 from datalint.code.library import Call, action
 from datalint.code.rows import Cut, fresh, stacked, taken
 from datalint.code.values import (
@@ -20,6 +20,7 @@ from datalint.code.values import (
     Value,
     as_data,
     combined,
+    in_all_columns,
     leaves,
     opaque,
     strings,
@@ -161,7 +162,7 @@ def beside(call: Call) -> Value:
         return opaque()
     # A lead that is put beside other columns is in one of them, which may well become the label.
     whole.traces = frozenset(
-        (trace, UNNAMED * 2 if trace.kind == "lead" and column is None else column) for trace, column in whole.traces
+        (trace, ANY_NAME if trace.kind == "lead" and column is None else column) for trace, column in whole.traces
     )
     whole.names = frozenset()
     whole.form = Form.TABLE if whole.form > Form.ROW else whole.form
@@ -189,7 +190,7 @@ def where(call: Call) -> Value:
     key = call.argument(1, "condition")
     is_filter = type(key) in (Constant, Text) or (type(key) is Data and key.form in (Form.EXPRESSION, Form.MASK))
     is_of_table = (data := call.data) and data.form in (Form.TABLE, Form.OPAQUE)
-    return take(call) if is_filter and is_of_table and len(call.values) == 2 else keep(call)
+    return take(call) if is_filter and is_of_table and len(call.values[1:]) == 1 else keep(call)
 
 
 @action
@@ -209,8 +210,8 @@ def drop(call: Call) -> Value:
         drawn = next((cut.site for part in key.rows for cut in part.cuts - ours if cut.is_shuffled), None)
         rest = Cut("filter", f"not {call.text(1, 'index')}", 0, drawn or call.site, bool(drawn))
         return data.copy(rows=taken(data.rows, rest))
-    if all(map(strings, call.args[1:])) and len(call.args) > 2:
-        key = Items(call.args[1:])
+    if len(names := call.args[1:]) > 1 and all(map(strings, names)):
+        key = Items(names)
     if key is None or not (strings(key) or call.entry.kind == "columns" or "columns" in call.keywords):
         return data.copy()
     return indexing.without(data, Key(key, call.site))
@@ -218,7 +219,7 @@ def drop(call: Call) -> Value:
 
 @action
 def pop(call: Call) -> Value:
-    if not (data := call.data) or len(call.args) < 2:
+    if not (data := call.data) or not call.args[1:]:
         return keep(call)
     key = Key(call.args[1], call.site)
     column, data.traces = indexing.columns(data, key).copy(), indexing.without(data, key).traces
@@ -259,7 +260,7 @@ def _bound(expression: Data, frame: Data) -> Data:
         trace if trace.rows else Trace(trace.kind, trace.site, frame.rows, trace.title, trace.names, trace.is_grouped)
         for trace, _ in expression.traces
     )
-    return read.copy(traces=read.traces | {(trace, None) for trace in own})
+    return read.copy(traces=read.traces | in_all_columns(own))
 
 
 @action

@@ -20,11 +20,15 @@ from datalint.code.values import (
     Traces,
     Value,
     as_data,
+    in_all_columns,
+    integer,
     strings,
 )
 
 UNNAMED = "\0"
 """Starts the key of a column whose name is not known. Its known start follows, then this again, then its spelling."""
+ANY_NAME = UNNAMED * 2
+"""Such a key, where neither is known."""
 
 
 @dataclass(slots=True, eq=False)
@@ -69,7 +73,7 @@ def is_about_rows(data: Data, key: Value) -> bool:
 
 
 def _is_position(value: Value) -> bool:
-    return value is NUMBER or value is NEGATIVE or (type(value) is Constant and type(value.value) is int)
+    return value is NUMBER or value is NEGATIVE or integer(value) is not None
 
 
 def named(data: Data, names: tuple[str, ...], *, is_one: bool) -> Data:
@@ -126,7 +130,7 @@ def without(data: Data, key: Key) -> Data:
 def _selection(key: Value) -> Traces:
     """The statistics or scores that made a key."""
     names = as_data(key)
-    return frozenset((trace, None) for trace in names.of_kind("selection", "choice")) if names else frozenset()
+    return in_all_columns(names.of_kind("selection", "choice") if names else ())
 
 
 def rows(data: Data, key: Key) -> Data:
@@ -134,9 +138,9 @@ def rows(data: Data, key: Key) -> Data:
     if _is_everything(value):
         return data.copy()
     if type(value) is Slice:
-        if value.stop is None and type(value.start) is Constant and value.start.value == 0:
-            return data.copy()
         is_head = value.start is None or (type(value.start) is Constant and value.start.value == 0)
+        if is_head and value.stop is None:
+            return data.copy()
         cut = Cut("head" if is_head else "slice", key.text.lstrip("0"), 0, key.site, bool(data.of_kind("shuffle")))
         return data.copy(rows=_at_seam(data, value) or taken(data.rows, cut))
     if data.form <= Form.AGGREGATE and type(value) is Data and value.form < Form.INDEX:
@@ -156,11 +160,11 @@ def rows(data: Data, key: Key) -> Data:
 def _at_seam(data: Data, cut: Slice) -> Rows | None:
     """Tables that were stacked come apart again at the length of the first or the last."""
     length = cut.stop if cut.start is None or type(cut.start) is Constant else None if cut.stop else cut.start
-    if type(length) is not Length or len(data.rows) < 2 or data.of_kind("shuffle"):
+    if type(length) is not Length or len(data.rows) <= 1 or data.of_kind("shuffle"):
         return None
     tables = {part.table for part in length.rows}
     for is_inside in ([part in length.rows for part in data.rows], [part.table in tables for part in data.rows]):
-        if len(set(is_inside)) == 2:
+        if any(is_inside) and not all(is_inside):
             seam = is_inside.index(not is_inside[0])
             return data.rows[:seam] if length is cut.stop else data.rows[seam:]
     return None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from datalint import prose
-from datalint.code import choices, indexing, iteration, library, operators, sources
+from datalint.code import choices, indexing, library, operators, python, sources
 from datalint.code.expressions import Expressions
 from datalint.code.indexing import Key
 from datalint.code.library import Call, Run
@@ -156,7 +156,7 @@ class Interpreter(Expressions):
             if (is_distinct or len(sequence.items) <= MOST_SETS) and self.executed <= MOST_STEPS:
                 self.executed += len(sequence.items)
                 return sequence.items[:]
-        return [iteration.element(sequence)]
+        return [python.element(sequence)]
 
     def bind(self, target: ast.expr, value: Value) -> None:
         if type(target) is ast.Name:
@@ -176,7 +176,7 @@ class Interpreter(Expressions):
             if type(owner) is Instance:
                 owner.members[target.attr] = value
             elif type(owner) is Data and target.attr == "columns":
-                owner.traces = frozenset((trace, column and indexing.UNNAMED * 2) for trace, column in owner.traces)
+                owner.traces = frozenset((trace, column and indexing.ANY_NAME) for trace, column in owner.traces)
             elif type(owner) is Data and target.attr != "index":
                 indexing.store(owner, Key(Constant(target.attr), self.site(target)), value)
 
@@ -190,18 +190,19 @@ class Interpreter(Expressions):
             star = next((i for i, one in enumerate(target.elts) if isinstance(one, ast.Starred)), None)
             if star is not None and (end := len(value.items) - (count - star - 1)) >= star:
                 return [*value.items[:star], Items(value.items[star:end]), *value.items[end:]]
-            return [iteration.element(value) for _ in target.elts]
+            return [python.element(value) for _ in target.elts]
         if type(value) is not Data:
             return [opaque() if type(value) is Imported else UNKNOWN for _ in target.elts]
         # Nothing but the names can say whether code that is out of sight has split the rows.
         names = [self.cell.text_of(one) for one in target.elts]
-        sides = [1 + ("test" not in name.lower()) if says_held_out(name) else 0 for name in names]
+        # They number the partitions: train, test and validation.
+        partitions = [(1 if "test" in name.lower() else 2) if says_held_out(name) else 0 for name in names]
         if all(isinstance(one, ast.Tuple) for one in target.elts):  # as Keras gives its datasets
-            sides = list(range(count))
-        if not any(sides) or all(sides) or value.form < Form.ROW:
+            partitions = list(range(count))
+        if not any(partitions) or all(partitions) or value.form < Form.ROW:
             return [value.copy() for _ in names]
         key, rows = object(), value.rows or fresh()
-        cuts = (Cut("split", key, side, self.site(target)) for side in sides)
+        cuts = (Cut("split", key, partition, self.site(target)) for partition in partitions)
         return [value.copy(rows=taken(rows, cut), form=Form.TABLE) for cut in cuts]
 
     def _store(self, target: ast.Subscript, value: Value) -> None:
@@ -312,7 +313,7 @@ class Interpreter(Expressions):
         if type(test) is Constant:
             return self.block(node.body if test.value else node.orelse)
         if type(test) is Data and test.traces and self.run.loops and _keeps_the_best(node):
-            choices.choice(self.run, [test], self.site(node.test), "the choice of model")
+            choices.choice(self.run, [test], self.site(node.test), choices.OF_MODEL)
         return self._branches([node.body, node.orelse])
 
     def _branches(self, arms: list[list[ast.stmt]]) -> bool:

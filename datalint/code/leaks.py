@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 from datalint.code import library, rows
 from datalint.code.indexing import UNNAMED
@@ -12,16 +13,32 @@ from datalint.code.rows import Cut, Rows
 from datalint.code.sources import Site
 from datalint.code.values import AHEAD, OF_ROWS, Data, Evaluation, Fit, Trace
 
+Kind = Literal["preprocessing", "target encoding", "resampling", "overlap", "look-ahead", "shuffled lags", "reuse"]
+RULES: dict[Kind, str] = {
+    "preprocessing": "preprocessing-before-split",
+    "target encoding": "global-target-statistic",
+    "resampling": "cross-split-duplicates",
+    "overlap": "cross-split-duplicates",
+    "look-ahead": "future-window",
+    "shuffled lags": "split-not-in-time-order",
+    "reuse": "test-set-reused",
+}
+"""The rule under which each kind is reported."""
+
 
 class Leak(NamedTuple):
-    rule: str
+    kind: Kind
     case: str
-    """Which of the rule's messages fits."""
+    """Which of the kind's messages fits."""
     site: Site
     evaluation: Evaluation
     trace: Trace | None = None
     cut: Cut | None = None
     column: str | None = None
+
+    @property
+    def rule(self) -> str:
+        return RULES[self.kind]
 
 
 def find(run: Run, deadline: float) -> list[Leak]:
@@ -65,23 +82,23 @@ def _leaks(evaluation: Evaluation, told: set[Trace]) -> Iterator[Leak]:
         if trace in told:
             continue
         name = None if column is None or column.startswith(UNNAMED) else column
-        leak = Leak("", trace.kind, trace.site, evaluation, trace, cut, name)
+        leak = partial(Leak, case=trace.kind, site=trace.site, evaluation=evaluation, trace=trace, cut=cut, column=name)
         if trace.kind in AHEAD:
             if trace in in_training and not _is_only_the_label(trace, column, fit):
-                yield leak._replace(rule="future-window")
+                yield leak("look-ahead")
         elif trace.kind not in (*kinds, "lag") or not rows.sees(trace.rows, held, cut):
             continue
         elif trace.kind == "lag":
             if cut and cut.site and cut.is_shuffled and trace in in_training:
-                yield leak._replace(rule="split-not-in-time-order", site=cut.site)
+                yield leak("shuffled lags", site=cut.site)
         elif trace.kind in OF_ROWS:
             if trace in in_training and trace in in_held_out and cut and (cut.is_split or cut.is_shuffled):
-                yield leak._replace(rule="cross-split-duplicates")
+                yield leak("resampling")
         else:
-            rule = "global-target-statistic" if _is_of_label(trace, fit) else "preprocessing-before-split"
+            kind: Kind = "target encoding" if _is_of_label(trace, fit) else "preprocessing"
             case = _case(trace, trained, cut)
             if case in kinds[trace.kind].get("only", [case]) and (case != "own" or trace in in_held_out):
-                yield leak._replace(rule=rule, case=case)
+                yield leak(kind, case=case)
 
 
 def _case(trace: Trace, trained: Rows, cut: Cut | None) -> str:
@@ -112,7 +129,7 @@ def _overlap(evaluation: Evaluation) -> Leak | None:
     fit, scored_at, scored = evaluation.fit, evaluation.scored_at, evaluation.features.rows
     if not (scored_at and fit.label and rows.covers(fit.features.rows, scored)):
         return None
-    cuts = [cut for part in scored for cut in part.cuts if cut.is_split and cut.side]
+    cuts = [cut for part in scored for cut in part.cuts if cut.is_split and cut.partition]
     is_named = says_held_out(evaluation.text)
     if rows.covers(scored, fit.features.rows):
         is_labelled = evaluation.given is fit.given and says_held_out(f"{evaluation.text} {_caption(scored_at)}")
@@ -123,7 +140,7 @@ def _overlap(evaluation: Evaluation) -> Leak | None:
         if all(cut in shared for cut in cuts) or "train" in _caption(scored_at).lower():
             return None
     cut = min(cuts, key=lambda cut: cut.site.span if cut.site else (), default=None)
-    return Leak("cross-split-duplicates", "overlap", fit.site, evaluation, cut=cut)
+    return Leak("overlap", "", fit.site, evaluation, cut=cut)
 
 
 def _caption(site: Site) -> str:
@@ -155,4 +172,4 @@ def _reuse(run: Run, evaluations: list[Evaluation], deadline: float) -> Iterator
         cut = rows.boundary(parts, trained)
         if cut and cut.how == "fold" and choice.evaluation:  # choosing by cross-validation is what it is for
             continue
-        yield Leak("test-set-reused", "reuse", choice.site, evaluation, choice, cut)
+        yield Leak("reuse", "", choice.site, evaluation, choice, cut)

@@ -13,7 +13,19 @@ import yaml
 
 from datalint import rulebook
 from datalint.code.sources import Site
-from datalint.code.values import NEGATIVE, NUMBER, Constant, Data, Estimator, Evaluation, Items, Trace, Value, as_data
+from datalint.code.values import (
+    NUMBER,
+    Constant,
+    Data,
+    Estimator,
+    Evaluation,
+    Items,
+    Trace,
+    Value,
+    as_data,
+    integer,
+    is_negative,
+)
 from datalint.document import LOADER
 
 Argument = list[int | str]
@@ -121,10 +133,12 @@ def entries(section: str, path: str) -> list[Entry]:
     return [entry for pattern, entry in patterns if pattern.match(name)]
 
 
-def look_up(section: str, path: str, call: Call) -> Entry | None:
+def carried_out(section: str, path: str, call: Call) -> Value | None:
+    """What the first entry that fits the call gives. None where the table has none."""
     for entry in entries(section, path):
         if entry.when is None or _holds(entry.when, call):
-            return entry
+            call.entry = entry
+            return ACTIONS[entry.do](call)
     return None
 
 
@@ -134,16 +148,15 @@ def _holds(condition: dict[str, Any], call: Call) -> bool:
         return value is not None and not (type(value) is Constant and value.value is None)
     if type(value) is Items and value.items and isinstance(wanted, list):
         value = value.items[0]
-    constant = value.value if type(value) is Constant else None
     if wanted == "negative":
-        return value is NEGATIVE or (type(constant) is int and constant < 0)
+        return is_negative(value)
     if wanted == "positive":
-        return type(constant) is int and constant > 0
+        return (integer(value) or 0) > 0
     if wanted == "estimator":
         return type(value) is Estimator
     if wanted == "number":
-        return value is NUMBER or type(constant) is int
-    return type(value) is Constant and constant in wanted
+        return value is NUMBER or integer(value) is not None
+    return type(value) is Constant and value.value in wanted
 
 
 @cache

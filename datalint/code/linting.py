@@ -9,7 +9,7 @@ from datalint.code.interpreter import MOST_CALL_DEPTH, MOST_STEPS, Interpreter, 
 from datalint.code.waivers import Waiver
 from datalint.engine.registry import UNUSED_WAIVER, rules_with
 from datalint.files import CODE_ENDINGS, walk
-from datalint.findings import Checked, Finding, Mark, Problem, Report, Skip, fingerprinted, problems_of
+from datalint.findings import Checked, Finding, Problem, Report, Skip, fingerprinted, problems_of
 from datalint.reporters.wording import in_repository
 
 
@@ -70,7 +70,7 @@ def _lint(path: Path, left_out: frozenset[str]) -> Report:
         (waived if covering else findings).append(messages.finding(leak))
         used |= covering
     if UNUSED_WAIVER.rule not in left_out and not unread:
-        findings += [_unused(one) for one in given if one not in used and one.rule not in left_out]
+        findings += [waivers.unused(one) for one in given if one not in used and one.rule not in left_out]
     problems = tuple(one for one in comments if isinstance(one, Problem))
     return Report(
         findings=tuple(fingerprinted(findings, in_repository(file))) if findings else (),
@@ -84,19 +84,4 @@ def _lint(path: Path, left_out: frozenset[str]) -> Report:
         problems=problems,
         checked=(Checked(file, "", None, ()),),
         sources=source.texts if findings or problems else {},
-    )
-
-
-def _unused(waiver: Waiver) -> Finding:
-    return Finding(
-        rule=UNUSED_WAIVER.rule,
-        severity="warning",
-        evidence="code",
-        spec=waiver.span.file,
-        line=waiver.span.line,
-        message=f"this waiver of `{waiver.rule}` matches no finding",
-        cost="it would accept the next leak here without anybody deciding so",
-        help="delete it, or move it to the statement that the finding points at",
-        marks=(Mark(waiver.span),),
-        subject=waiver.rule,
     )

@@ -2,18 +2,19 @@
 
 import ast
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from datalint.code import library
-from datalint.code.leaks import Leak
+from datalint.code.leaks import Kind, Leak
 from datalint.code.sources import Site
 from datalint.credentials import masked
 from datalint.findings import Finding, Mark
 
 _LONGEST_QUOTE = 40
 """Longer code would bury the sentence that quotes it."""
-_SPLIT_PARTS = (2, 4)
-"""What a split of one frame returns, and one of X and y."""
+_OF_ONE_FRAME, _OF_X_AND_Y = 2, 4
+"""How many values a split returns."""
 _PREPARED = re.compile(r"[\w.]+\(([A-Za-z_][\w.]*(?:\[[^=]*\])?)\)")
 _COLUMNS = re.compile(r"""(.+?)(?:\[[\["'][^:]*\]|\.values|\.(?:drop|select|to_numpy|toarray)\([^()]*\))""")
 
@@ -39,7 +40,7 @@ def _callee(site: Site) -> str:
 
 
 def finding(leak: Leak) -> Finding:
-    words, evaluation = _WORDS[leak.rule](leak), leak.evaluation
+    words, evaluation = _WORDS[leak.kind](leak), leak.evaluation
     marks = [(leak.site, words.note)]
     if leak.trace:
         marks.append((leak.trace.site, "a lag or window is made here"))
@@ -88,13 +89,15 @@ def _unprepared(leak: Leak) -> tuple[str, str, str]:
         names = [site.cell.text_of(one) for one in getattr(statement.targets[0], "elts", ())]
         if (
             leak.cut.how == "split"
-            and leak.cut.side == 1
+            and leak.cut.partition == 1
             and statement.value is site.node
-            and len(names) in _SPLIT_PARTS
+            and len(names) in (_OF_ONE_FRAME, _OF_X_AND_Y)
         ):
             texts[: len(names[:3])] = names[:3]
         elif (
-            len(names) == 2 and isinstance(pair := statement.value, ast.Tuple) and site.node in ast.walk(pair.elts[-1])
+            len(names) == _OF_ONE_FRAME
+            and isinstance(pair := statement.value, ast.Tuple)
+            and site.node in ast.walk(pair.elts[-1])
         ):
             texts[:2] = names
     return _code(texts[0], "X_train"), _code(texts[1], "X_test"), _code(texts[2], "y_train")
@@ -125,18 +128,16 @@ def _refit(leak: Leak, site: Site) -> str:
 def _learned(leak: Leak) -> _Words:
     assert leak.trace
     trace, evaluation, (train, test) = leak.trace, leak.evaluation, _sets(leak)
-    kind = library.table()["kinds"]["target_encoding" if leak.rule == "global-target-statistic" else trace.kind]
+    of_labels = leak.kind == "target encoding"
+    kind = library.table()["kinds"]["target_encoding" if of_labels else trace.kind]
     is_fitted = _callee(trace.site).startswith(("fit", "adapt", "partial_fit"))
     step, name = _quoted(trace.title, f"this {kind['noun']}"), _code(trace.title, "step")
-    what = "the labels" if leak.rule == "global-target-statistic" else "rows"
     does = f"{step} {'is fitted on' if is_fitted else 'learns from'}"
     message = {
-        "early": f"{does} {what} that are later held out as {test}",
+        "early": f"{does} {'the labels of ' * of_labels}rows that are later held out as {test}",
         "joined": f"{does} the training rows and {test} together",
         "own": f"{test} is prepared with its own statistics: {does} it",
     }[leak.case]
-    if leak.case == "early" and what == "the labels":
-        message = f"{does} the labels of rows that are later held out as {test}"
     first = "split first; " if leak.case == "early" else ""
     if evaluation.is_internal:
         model = _code(evaluation.fit.title, "model")
@@ -150,21 +151,24 @@ def _learned(leak: Leak) -> _Words:
         train, test, _ = _unprepared(leak)
         fix = f"{first}take {step} from `{train}` alone, and apply that to `{test}` too"
     cost = kind["cost"]
-    if leak.case == "own" and what == "rows":
+    if leak.case == "own" and not of_labels:
         cost = "the model meets values prepared otherwise than in training, and in a way that one new row cannot be"
     return _Words(message, "learns from held-out rows", cost, fix)
 
 
-def _duplicates(leak: Leak) -> _Words:
+def _overlap(leak: Leak) -> _Words:
+    model, (_, test) = _quoted(leak.evaluation.fit.title, "the model"), _sets(leak)
+    return _Words(
+        f"{model} is scored on {test}, whose rows it was fitted on",
+        "fitted on the rows that score it",
+        "this costs much: the score measures memory, and a flexible model can make it perfect",
+        f"fit {model} on rows that are not in {test}; fit on all rows only after the last score",
+    )
+
+
+def _resampled(leak: Leak) -> _Words:
+    assert leak.trace
     train, test = _sets(leak)
-    if not leak.trace:
-        model = _quoted(leak.evaluation.fit.title, "the model")
-        return _Words(
-            f"{model} is scored on {test}, whose rows it was fitted on",
-            "fitted on the rows that score it",
-            "this costs much: the score measures memory, and a flexible model can make it perfect",
-            f"fit {model} on rows that are not in {test}; fit on all rows only after the last score",
-        )
     step = _quoted(leak.trace.title, "this step")
     fix = "split first; apply {} to `{}` alone, and leave `{}` as it is".format(step, *_unprepared(leak)[:2])
     if leak.evaluation.is_internal:
@@ -213,11 +217,12 @@ def _reused(leak: Leak) -> _Words:
     )
 
 
-_WORDS = {
-    "preprocessing-before-split": _learned,
-    "global-target-statistic": _learned,
-    "cross-split-duplicates": _duplicates,
-    "future-window": _future,
-    "split-not-in-time-order": _shuffled,
-    "test-set-reused": _reused,
+_WORDS: dict[Kind, Callable[[Leak], _Words]] = {
+    "preprocessing": _learned,
+    "target encoding": _learned,
+    "resampling": _resampled,
+    "overlap": _overlap,
+    "look-ahead": _future,
+    "shuffled lags": _shuffled,
+    "reuse": _reused,
 }

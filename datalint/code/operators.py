@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from datalint.code import choices, estimators, frames, indexing, iteration
+from datalint.code import choices, estimators, frames, indexing, python
 from datalint.code.indexing import Key, Slice
 from datalint.code.library import Call, Run
 from datalint.code.sources import Site
@@ -27,6 +27,8 @@ from datalint.code.values import (
     as_data,
     combined,
     either,
+    integer,
+    is_negative,
     strings,
 )
 
@@ -38,13 +40,18 @@ def _is_text(value: Value) -> bool:
     return type(value) in (Text, OneOf) or (type(value) is Constant and type(value.value) is str)
 
 
+def _formatted(template: Value, mark: str) -> Text:
+    """What a template gives is known up to its first placeholder."""
+    return Text((strings(template) or ("",))[0].partition(mark)[0])
+
+
 def concatenated(left: Value, right: Value) -> Value:
     if type(left) is Text:
         return left
     starts = strings(left) or ("",)
     ends = strings(right) if type(right) is not Items else None
-    if type(right) is Constant and type(right.value) is int and abs(right.value) < LARGEST_IN_A_NAME:
-        ends = (str(right.value),)
+    if (number := integer(right)) is not None and abs(number) < LARGEST_IN_A_NAME:
+        ends = (str(number),)
     if not ends or len(starts) * len(ends) > MOST_ITEMS or len(starts[0]) + len(ends[0]) > MOST_ITEMS:
         return Text(starts[0] if len(starts) == 1 else "")
     names = tuple(start + end for start in starts for end in ends)
@@ -78,7 +85,7 @@ def logical(operator: ast.boolop, values: list[Value]) -> Value:
 def binary(operator: ast.operator, left: Value, right: Value, site: Site, run: Run) -> Value:
     if type(left) is Data or type(right) is Data:
         if _is_text(left) and (type(operator) is ast.Mod or (type(right) is Data and right.form < Form.INDEX)):
-            return Text((strings(left) or ("",))[0].partition("%")[0])
+            return _formatted(left, "%")
         if type(operator) is ast.Sub and type(left) is Data and type(right) is Data and (left.traces or right.traces):
             return estimators.compare(left, right, site, run) or combined((left, right)) or UNKNOWN
         return combined((left, right)) or UNKNOWN
@@ -88,16 +95,10 @@ def binary(operator: ast.operator, left: Value, right: Value, site: Site, run: R
             return Items(items[:MOST_ITEMS], None, left.is_exact and right.is_exact and len(items) <= MOST_ITEMS)
         return Items([*left.items[:MOST_ITEMS], UNKNOWN], None, is_exact=False)
     if _is_text(left):
-        return (
-            concatenated(left, right) if type(operator) is ast.Add else Text((strings(left) or ("",))[0].split("%")[0])
-        )
-    if type(operator) in (ast.Mult, ast.Div, ast.FloorDiv) and _is_negative(left) != _is_negative(right):
+        return concatenated(left, right) if type(operator) is ast.Add else _formatted(left, "%")
+    if type(operator) in (ast.Mult, ast.Div, ast.FloorDiv) and is_negative(left) != is_negative(right):
         return NEGATIVE
     return UNKNOWN if UNKNOWN in (left, right) and type(operator) is ast.Add else NUMBER
-
-
-def _is_negative(value: Value) -> bool:
-    return value is NEGATIVE or (type(value) is Constant and type(value.value) is int and value.value < 0)
 
 
 def comparison(operator: ast.cmpop, values: list[Value], site: Site, run: Run) -> Value:
@@ -130,7 +131,7 @@ def item(owner: Items, key: Key) -> Value:
     index = key.value
     if type(index) is Constant:
         if owner.keys is not None:
-            return owner.get(index.value) or iteration.element(Items(owner.items))
+            return owner.get(index.value) or python.element(Items(owner.items))
         if owner.is_exact and type(index.value) is int and -len(owner.items) <= index.value < len(owner.items):
             return owner.items[index.value]
     if type(index) is Slice:
@@ -138,7 +139,7 @@ def item(owner: Items, key: Key) -> Value:
         if owner.is_exact and all(one is None or type(one) is int for one in bounds):
             return Items(owner.items[slice(*bounds)])
         return indexing.rows(data, key) if (data := as_data(owner)) else UNKNOWN
-    picked = iteration.element(Items(owner.items))
+    picked = python.element(Items(owner.items))
     if type(index) is Data and index.traces and type(picked) in (Value, Constant, OneOf):
         return index.copy(form=Form.SUMMARY)
     return picked
@@ -171,7 +172,7 @@ def method(call: Call) -> Value:
     if type(owner) is not Items:
         if name == "join" and (joined := combined(args)):
             return joined.copy(form=min(joined.form, Form.ROW))
-        return Text((strings(owner) or ("",))[0].partition("{")[0] if name == "format" else "")
+        return _formatted(owner, "{") if name == "format" else Text("")
     if name in ("append", "add", "insert", "extend") and args and owner.keys is None:
         more = args[-1]
         owner.items += (more.items if name == "extend" and type(more) is Items else [more])[:MOST_ITEMS]

@@ -16,8 +16,8 @@ class Cut:
 
     how: Literal["split", "fold", "head", "slice", "filter"]
     key: object
-    side: int = 0
-    """0 is a split's training side."""
+    partition: int = 0
+    """Of a split, where 0 is the training set."""
     site: Site | None = field(default=None, compare=False)
     is_shuffled: bool = field(default=False, compare=False)
 
@@ -33,6 +33,12 @@ class Part(NamedTuple):
 
 Rows = tuple[Part, ...]
 """In the order in which they were stacked."""
+
+
+def partitions(how: Literal["split", "fold"], site: Site, is_shuffled: bool, count: int = 2) -> list[Cut]:
+    """Those of a new split, the training set first."""
+    key = object()
+    return [Cut(how, key, index, site, is_shuffled) for index in range(count)]
 
 
 def fresh() -> Rows:
@@ -90,7 +96,7 @@ def boundary(held: Rows, trained: Rows) -> Cut | None:
 def sees(learned: Rows, held: Rows, cut: Cut | None) -> bool:
     """Whether what was learned from some rows surely drew on those that `cut` holds out.
 
-    A filter, such as one class of passengers, takes rows from both sides of a split. Where filters are themselves the
+    A filter, such as one on a category, takes rows from every partition of a split. Where filters are themselves the
     split, or another split is involved, the overlap is unknown, and that is no finding.
     """
     by_filter = cut is not None and cut.how == "filter"

@@ -1,8 +1,10 @@
 """Calls that hold rows out, sample them or copy them."""
 
+from dataclasses import replace
+
 from datalint.code.frames import keep, trace_of
 from datalint.code.library import Call, action
-from datalint.code.rows import Cut, fresh, taken
+from datalint.code.rows import Cut, fresh, partitions, taken
 from datalint.code.values import (
     UNKNOWN,
     Data,
@@ -16,30 +18,26 @@ from datalint.code.values import (
 )
 
 
-def _sides(call: Call, count: int) -> list[Cut]:
-    key = object()
-    return [Cut("split", key, side, call.site, call.entry.kind == "shuffled") for side in range(count)]
-
-
-def _side(data: Data, cut: Cut) -> Data:
+def _partition(data: Data, cut: Cut) -> Data:
     if not cut.is_shuffled and data.of_kind("shuffle"):
-        cut = Cut(cut.how, cut.key, cut.side, cut.site, is_shuffled=True)
+        cut = replace(cut, is_shuffled=True)
     return data.copy(rows=taken(data.rows or fresh(), cut), form=data.form if data.form > Form.OPAQUE else Form.TABLE)
 
 
 @action
 def split(call: Call) -> Value:
-    """Each array gives its training side and then its held-out side."""
-    cuts = _sides(call, 2)
-    return Items([_side(data, cut) for one in call.args for data in [as_data(one) or opaque()] for cut in cuts])
+    """Each array gives its training rows and then its held-out ones."""
+    cuts = partitions("split", call.site, call.entry.kind == "shuffled")
+    return Items([_partition(data, cut) for one in call.args for data in [as_data(one) or opaque()] for cut in cuts])
 
 
 @action
 def divide(call: Call) -> Value:
-    """One table gives a side for each weight, or with the kind `at` one more than there are positions."""
+    """One table gives a partition for each weight, or with the kind `at` one more than there are positions."""
     shares = call.argument(1, "weights", "indices_or_sections", "lengths")
     count = len(shares.items) + (call.entry.kind == "at") if type(shares) is Items else 2
-    return Items([_side(data, cut) for cut in _sides(call, count)]) if (data := call.data) else UNKNOWN
+    cuts = partitions("split", call.site, call.entry.kind == "shuffled", count)
+    return Items([_partition(data, cut) for cut in cuts]) if (data := call.data) else UNKNOWN
 
 
 @action
@@ -86,6 +84,6 @@ def splitter(call: Call) -> Value:
 
 def folds(of: Splitter, data: Data | None) -> Value:
     """The positions of a fold's training rows and of its held-out ones."""
-    key, rows = object(), data.rows if data and data.rows else fresh()
-    sides = (Data(taken(rows, Cut("fold", key, side, of.site, of.is_shuffled)), Form.INDEX) for side in (0, 1))
-    return Items([Items(list(sides))], is_exact=False)
+    rows = data.rows if data and data.rows else fresh()
+    cuts = partitions("fold", of.site, of.is_shuffled)
+    return Items([Items([Data(taken(rows, cut), Form.INDEX) for cut in cuts])], is_exact=False)

@@ -19,8 +19,10 @@ from datalint.code.values import (
     Value,
     as_data,
     combined,
+    in_all_columns,
     leaves,
     strings,
+    summary,
 )
 
 
@@ -47,7 +49,7 @@ def statistic(call: Call) -> Value:
     if data.form is Form.ROW:
         return data.copy()
     if data.form is Form.MISSING:
-        return Data(fresh(), Form.SUMMARY)
+        return summary()
     given = combined(call.values) or data
     traces = frozenset(pair for pair in given.traces if pair[0].kind not in OF_ROWS and pair[0].kind not in AHEAD)
     trace = trace_of(call, data)
@@ -92,7 +94,7 @@ def over(call: Call) -> Value:
     data, frame = call.data, as_data(call.argument(1))
     if data and frame and (windows := frame.of_kind("lag", "centred")):
         kept = frozenset(pair for pair in data.traces if pair[0].kind != "statistic")
-        return data.copy(traces=kept | {(Trace(one.kind, call.site, (), one.title), None) for one in windows})
+        return data.copy(traces=kept | in_all_columns(Trace(one.kind, call.site, (), one.title) for one in windows))
     return data.copy() if data else UNKNOWN
 
 
@@ -101,7 +103,7 @@ def ordering(call: Call) -> Value:
     data = call.data
     if data and data.form is not Form.EXPRESSION:
         return data.copy()
-    return Data((), Form.EXPRESSION, frozenset({(Trace(call.entry.kind, call.site, (), call.name), None)}))
+    return Data((), Form.EXPRESSION, in_all_columns([Trace(call.entry.kind, call.site, (), call.name)]))
 
 
 @action

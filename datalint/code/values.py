@@ -13,6 +13,10 @@ MOST_ITEMS = 500
 """A longer list or string is not known exactly, so that doubling one cannot exhaust memory."""
 
 
+MOST_NAMES = 10 * MOST_ITEMS
+"""Each item of a list may be one of many names, so their number has a limit of its own."""
+
+
 class Value:
     """One that holds no rows, and of which nothing is known."""
 
@@ -20,6 +24,7 @@ class Value:
 
 
 UNKNOWN, NUMBER, NEGATIVE = Value(), Value(), Value()
+"""Anything, some number, and some number below zero."""
 
 
 @dataclass(slots=True, eq=False)
@@ -154,17 +159,21 @@ AHEAD = frozenset({"lead", "centred", "backfill", "forward_join"})
 
 
 class Form(IntEnum):
-    """Where values meet, the result has the rows of the last of these."""
+    """What shape a value has. Where values meet, the result has the rows of the one that comes last here."""
 
     EXPRESSION = 0
+    """Of Polars or Spark, which has no rows until a frame is given it."""
     SUMMARY = 1
+    """A statistic of all rows, or a score."""
     AGGREGATE = 2
+    """A statistic of each group."""
     ROW = 3
     """One sample, whose own statistics say nothing of other rows."""
     OPAQUE = 4
     """From code that cannot be seen. It may be a table."""
     INDEX = 5
     MISSING = 6
+    """A mask of missing values."""
     MASK = 7
     WINDOW = 8
     GROUPS = 9
@@ -327,7 +336,25 @@ def strings(value: Value | None) -> tuple[str, ...] | None:
     if type(value) is not Items or not value.items:
         return None
     parts = [None if type(one) is Items else strings(one) for one in value.keys or value.items]
-    return None if None in parts else tuple(name for part in parts for name in part or ())[: MOST_ITEMS * 10]
+    return None if None in parts else tuple(name for part in parts for name in part or ())[:MOST_NAMES]
+
+
+def integer(value: Value | None) -> int | None:
+    """The whole number that a value spells."""
+    return value.value if type(value) is Constant and type(value.value) is int else None
+
+
+def is_negative(value: Value) -> bool:
+    return value is NEGATIVE or (integer(value) or 0) < 0
+
+
+def in_all_columns(traces: Iterable[Trace]) -> Traces:
+    return frozenset((trace, None) for trace in traces)
+
+
+def summary(traces: Iterable[Trace] = ()) -> Data:
+    """A value that holds no rows of any table, such as a score, and bears these traces."""
+    return Data(fresh(), Form.SUMMARY, in_all_columns(traces))
 
 
 def opaque() -> Data:

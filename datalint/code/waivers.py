@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from datalint import rulebook
 from datalint.code.sources import Cell, Site
-from datalint.findings import Problem, Span
+from datalint.engine.registry import UNUSED_WAIVER
+from datalint.findings import Finding, Mark, Problem, Span
 
 _WAIVER = re.compile(r"#\s*datalint\s*:\s*ignore\b\s*(?:\[([^\]]*)\])?(.*)")
 
@@ -58,3 +59,18 @@ def _comments(cell: Cell) -> Iterator[tuple[int, int, str]]:
         for token in tokenize.generate_tokens(io.StringIO(cell.python or cell.text).readline):
             if token.type == tokenize.COMMENT:
                 yield *token.start, token.string
+
+
+def unused(waiver: Waiver) -> Finding:
+    return Finding(
+        rule=UNUSED_WAIVER.rule,
+        severity="warning",
+        evidence="code",
+        spec=waiver.span.file,
+        line=waiver.span.line,
+        message=f"this waiver of `{waiver.rule}` matches no finding",
+        cost="it would accept the next leak here without anybody deciding so",
+        help="delete it, or move it to the statement that the finding points at",
+        marks=(Mark(waiver.span),),
+        subject=waiver.rule,
+    )
