@@ -20,7 +20,7 @@ from datalint.spec.resolved import Spec
 
 if TYPE_CHECKING:
     from datalint.error_analysis.result import ErrorReport
-    from datalint.fixing.delivery import Fixed
+    from datalint.fixing.frames import Fixed
     from datalint.models.splitter import Splitter
     from datalint.probing.analysis import ProbeReport
 
@@ -137,7 +137,7 @@ def fix(
         warnings: Whether to fix warnings too, and not only errors.
     """
     from datalint.analysis.arrays import one_blas_thread
-    from datalint.fixing.delivery import fixed_frames
+    from datalint.fixing.frames import fixed_frames
 
     request = _request(data, None, features, data_root, (), (), False, None)
     with one_blas_thread():

@@ -25,13 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     spec, request = load(args.spec), request_of(args)
     progress(f"checking {spec.file}")
-    from datalint.fixing import delivery, rounds
+    from datalint.fixing import folder, result, rounds
 
-    delivery.refuse_output(args.output, spec, request)
+    folder.refuse_output(args.output, spec, request)
     done = rounds.repair(Run(spec, request).run(), warnings=args.warnings, progress=progress)
     progress(f"writing {args.output.as_posix()}")
-    files = delivery.write(done, args.output, spec, request)
-    lines = [*delivery.summary(done), f"wrote {prose.listed(files)} to {args.output.as_posix()}"]
+    files = folder.write(done, args.output, spec, request)
+    lines = [*result.summary(done), f"wrote {prose.listed(files)} to {args.output.as_posix()}"]
     if not args.warnings and any(warning.fix for warning in done.report.warnings):
         lines.append("--warnings also acts on the warnings")
     show(inert_lines(lines), sys.stdout)

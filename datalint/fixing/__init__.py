@@ -2,5 +2,5 @@
 
 `rounds` checks and fixes until nothing is left to do. `rebuilding` fixes columns and `resplitting` rows, for `probe`
 too, and `contamination` says which features must go with them. `layout` arranges the rows in tables, `respecifying`
-gives them a spec, and `delivery` hands them over, as `frames` or as files with their `categories`.
+gives them a spec, and the `result` is handed over as `frames` or written to a `folder`.
 """

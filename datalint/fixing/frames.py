@@ -1,22 +1,71 @@
-"""A fixed set as the caller gave it: a frame of the same library, with its types and index, or an `(X, y)` pair."""
+"""`fix` from Python. Each set returns as it came: a pair, or a frame of its library with its types and index."""
 
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import polars as pl
 
+from datalint import prose
 from datalint.analysis.arrays import Ints
 from datalint.dataset.rows import Dataset, frames_of, is_at_hand, joined_in_pandas, native_rows, with_native_column
-from datalint.fixing.rounds import Part
+from datalint.engine.run import Run
+from datalint.findings import CannotCheck
+from datalint.fixing.result import Part, Repair, summary
+from datalint.fixing.rounds import repair
 from datalint.io.arrays import is_pair
+from datalint.io.frames import is_spark
 from datalint.io.table import ORIGIN, ROW, ROWS_PER_FILE
+from datalint.reporters.notebook import CheckReport
+from datalint.spec.request import Request
+from datalint.spec.resolved import Spec
 
 
-def as_given(data: Dataset, given: Any, part: Part, rewritten: Collection[str], gone: Collection[str]) -> Any:
+class Fixed(dict[str, Any]):
+    """The frame of each set. `spec` describes them, `changes` say what was done, and `report` is that of `check`."""
+
+    def __init__(self, frames: Mapping[str, Any], done: Repair) -> None:
+        super().__init__(frames)
+        self.spec, self.features, self.changes = done.spec, list(done.features), done.changes
+        self.report = CheckReport.of(done.report)
+        self._summary = "\n".join(summary(done))
+
+    def __repr__(self) -> str:
+        return self._summary
+
+
+def fixed_frames(spec: Spec, request: Request, *, warnings: bool, progress: Callable[[str], None]) -> Fixed:
+    """A caller cannot tell roles from a frame, so a dropped feature goes even where a check could still use it."""
+    given = request.data
+    if on_spark := list(filter(is_spark, frames_of(given))):
+        from datalint.io.spark.transfer import fetched, returned
+
+        if len(on_spark) < len(frames_of(given)):
+            raise CannotCheck("fix returns the kind of frame that it gets, so pass every set as a Spark frame, or none")
+        given = {name: fetched(one) for name, one in given.items()} if isinstance(given, Mapping) else fetched(given)
+    # A query may give its rows in another order each time, and rows are known by their position.
+    if is_lazy := all(isinstance(one, pl.LazyFrame) for one in frames_of(given)):
+        given = {name: one.collect() for name, one in given.items()} if isinstance(given, Mapping) else given.collect()
+    run = Run(spec, request._replace(data=given)).run()
+    done, data = repair(run, warnings=warnings, progress=progress), run.dataset
+    assert data
+    if errors := done.report.errors:
+        left = "; ".join(f"[{error.rule}] {error.message}" for error in errors)
+        warn(prose.printable(f"fix left {prose.counted(len(errors), 'error')}: {left}"), stacklevel=4)
+    gone = {name for name in data.features if name not in done.features and not spec.describes_problem(name)}
+    if len(done.parts) > 1:
+        gone |= done.rewritten - data.table.fields.keys() - set(done.features)  # a column that only names the set
+    frames = {name: _as_given(data, given, part, done.rewritten, gone) for name, part in done.parts.items()}
+    if on_spark:
+        frames = {name: returned(one, on_spark[0].sparkSession) for name, one in frames.items()}
+    return Fixed({name: one.lazy() if is_lazy else one for name, one in frames.items()}, done)
+
+
+def _as_given(data: Dataset, given: Any, part: Part, rewritten: Collection[str], gone: Collection[str]) -> Any:
     """Files give Polars. So do arrays, whose columns would lose their names, and rows from frames of several kinds."""
     columns = {one.name: one for one in part.frame if one.name not in gone}
     sets = frames_of(given)

@@ -23,7 +23,7 @@ from datalint.spec.availability import Timeline
 from datalint.spec.durations import ZERO
 from datalint.spec.models import Window
 
-WHOLE = 1e-6
+WHOLE_TOLERANCE = 1e-6
 """How far a difference of running sums may lie from the whole number that it stands for."""
 
 
@@ -34,7 +34,7 @@ class Rebuilt(NamedTuple):
     values: dict[str, pl.Series]
     windows: dict[str, Window]
     """Those that differ from their declarations, which were late."""
-    settled: set[str]
+    verified: set[str]
     """The aggregates that `check` is sure to find as declared, whichever rows are left."""
 
 
@@ -42,7 +42,7 @@ def rebuild(timeline: Timeline, data: Dataset, names: Collection[str]) -> Rebuil
     """As many of the columns `names` as their declarations allow, and all that is made from them."""
     spec, order = timeline.spec, data.collect(data.frame.select(ROW)).sort(ROW)
     rebuilt = Rebuilt(order[ROW].to_numpy(), {}, {}, set())
-    wanted = _with_relatives(timeline, data, names)
+    wanted = _with_lineage(timeline, data, names)
     inputs = {name: [one for one in spec.inputs(name) if one in wanted] for name in wanted}
     (steps := TopologicalSorter(inputs)).prepare()
     while ready := steps.get_ready():
@@ -56,7 +56,7 @@ def rebuild(timeline: Timeline, data: Dataset, names: Collection[str]) -> Rebuil
     return rebuilt
 
 
-def _with_relatives(timeline: Timeline, data: Dataset, names: Collection[str]) -> list[str]:
+def _with_lineage(timeline: Timeline, data: Dataset, names: Collection[str]) -> list[str]:
     """The fault may lie in an input that is no feature, and so that no finding names."""
     spec, wanted = timeline.spec, list(names)
     for name in wanted:
@@ -108,7 +108,7 @@ def _recipe(timeline: Timeline, data: Dataset, name: str) -> Recipe | None:
 def _aggregates(
     timeline: Timeline, data: Dataset, order: pl.DataFrame, names: Sequence[str], rebuilt: Rebuilt
 ) -> Iterator[tuple[str, pl.Series]]:
-    """Fills in `windows` and `settled` of `rebuilt`. Aggregates of one source and the same keys share a sweep."""
+    """Fills in `windows` and `verified` of `rebuilt`. Aggregates of one source and the same keys share a sweep."""
     spec, point = timeline.spec, timeline.spec.model.prediction_point
     groups: dict[object, list[Recipe]] = {}
     for name in names:
@@ -124,7 +124,7 @@ def _aggregates(
             events = KeyedEvents(blank, point, first.source, first.aggregate.by.items(), first.window.anchor)
             for recipe in recipes:
                 with suppress(NotRecomputable):
-                    aggregations[recipe.column] = _plainly_read(Aggregation.of(events, recipe), recipe)
+                    aggregations[recipe.column] = _with_definite_edges(Aggregation.of(events, recipe), recipe)
         found = dict(_swept(events, order, list(aggregations.values()))) if aggregations else {}
         for recipe in (one for one in recipes if one.column in found):
             name, counts = recipe.column, aggregations[recipe.column].function.counts
@@ -132,12 +132,12 @@ def _aggregates(
             yield name, _typed(found[name], _stored_type(data, name) or usual)
             if recipe.window != spec.declaration(name).column.window:
                 rebuilt.windows[name] = recipe.window
-            if _is_beyond_doubt(aggregations[name], recipe) and data.size_of(events.comparable_rows) == data.rows:
-                rebuilt.settled.add(name)
+            if _is_verified(aggregations[name], recipe) and data.size_of(events.comparable_rows) == data.rows:
+                rebuilt.verified.add(name)
 
 
-def _is_beyond_doubt(aggregation: Aggregation, recipe: Recipe) -> bool:
-    """Ages, tied events and unknown arrivals can leave `check` a doubt, and the table's own rows may change."""
+def _is_verified(aggregation: Aggregation, recipe: Recipe) -> bool:
+    """`check` may fail to confirm ages, tied events and unknown arrivals; and the table's own rows may change."""
     arrival = aggregation.arrival
     is_vague = aggregation.function.period or recipe.window.rows or aggregation.expiry or arrival.timed
     return not (is_vague or recipe.source.own_rows or (recipe.as_of and not arrival.is_known))
@@ -149,7 +149,7 @@ def _result_type(recipe: Recipe) -> nw.dtypes.DType:
     return table.dtype(of) if is_in_kind and of is not None and of in table else nw.Float64()
 
 
-def _plainly_read(aggregation: Aggregation, recipe: Recipe) -> Aggregation:
+def _with_definite_edges(aggregation: Aggregation, recipe: Recipe) -> Aggregation:
     """An event whose arrival has no timestamp is left out, and one that can expire holds from its first instant."""
     interval = aggregation.interval
     if interval.arrived and aggregation.arrival.timed:
@@ -211,7 +211,10 @@ def _typed(values: pl.Series, dtype: pl.DataType | None) -> pl.Series:
         return values.cast(dtype)
     if dtype.is_integer() or dtype == pl.Boolean:
         cast = values.round().cast(dtype, strict=False)
-        if cast.null_count() == values.null_count() and ((cast.cast(pl.Float64) - values).abs() < WHOLE).all():
+        if (
+            cast.null_count() == values.null_count()
+            and ((cast.cast(pl.Float64) - values).abs() < WHOLE_TOLERANCE).all()
+        ):
             return cast
     return values
 

@@ -45,7 +45,7 @@ def respecified(
     spec, data = run.spec, run.dataset
     assert data
     keys = _flattened(run)
-    _place_table(run, keys, layout, by_time=changed.by_time)
+    _set_data_and_split(run, keys, layout, by_time=changed.by_time)
     for name, window in changed.windows.items():
         keys["columns"].setdefault(name, {})["window"] = _window_keys(window)
     for name in changed.misfitted:
@@ -75,13 +75,15 @@ def _flattened(run: Run) -> Keys:
     keys["sources"], keys["columns"] = {}, {}
     for name, declared in spec.sources.items():
         origin = source_origin(spec, name, request)
-        keys["sources"][name] = deepcopy(declared.document.data["sources"][name]) | (_placed(origin) if origin else {})
+        keys["sources"][name] = deepcopy(declared.document.data["sources"][name]) | (
+            _data_keys(origin) if origin else {}
+        )
     for entry in spec.columns.written:
         own = {key: value for key, value in (entry.document.data["columns"][entry.name] or {}).items() if value}
         owner = {"owner": entry.file_owner} if entry.file_owner else {}
         keys["columns"][entry.name] = owner | keys["columns"].get(entry.name, {}) | deepcopy(own)
     for export, origin in zip(_exports(keys), export_origins(spec, request), strict=True):
-        export |= _placed(origin)
+        export |= _data_keys(origin)
     return keys
 
 
@@ -90,7 +92,7 @@ def _exports(keys: Keys) -> Iterator[Keys]:
     yield from filter(None, [keys.get("served")])
 
 
-def _placed(origin: Origin) -> Keys:
+def _data_keys(origin: Origin) -> Keys:
     """With every reading option that it inherited, since the fixed table has none to pass on."""
     options = origin.data.model_dump(mode="json", exclude_defaults=True)
     if origin.data.path is not None:
@@ -99,7 +101,7 @@ def _placed(origin: Origin) -> Keys:
     return {"data": options}
 
 
-def _place_table(run: Run, keys: Keys, layout: Layout, *, by_time: bool) -> None:
+def _set_data_and_split(run: Run, keys: Keys, layout: Layout, *, by_time: bool) -> None:
     assert run.dataset
     shared, old = run.spec.model.data, keys.get("split") or {}
     options = {"timezone": run.dataset.table.timezone, "date_format": shared and shared.date_format}

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import polars as pl
 
 from datalint import fixes, prose
 from datalint.analysis.arrays import Flags, Ints, holds
-from datalint.analysis.entities import known_entities, new_entities
+from datalint.analysis.entities import known_entities, new_entities, split_groups
 from datalint.analysis.folds import (
     FEWEST_TRAINING_ROWS,
     Fold,
@@ -32,7 +32,7 @@ from datalint.dataset.rows import Dataset
 from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.findings import Finding
 from datalint.io.table import ORIGIN, ROW
-from datalint.models.components import components
+from datalint.models.components import components, merged
 from datalint.spec.resolved import Spec
 
 Folds = list[Sets]
@@ -55,7 +55,8 @@ class RowFix(NamedTuple):
     """The rows that are at fault in themselves, and so belong in no set."""
 
 
-def turn_of(finding: Finding) -> int:
+def fix_order(finding: Finding) -> int:
+    """A sort key."""
     return next((index for index, kind in enumerate(_ORDER) if isinstance(finding.fix, kind)), len(_ORDER))
 
 
@@ -75,9 +76,9 @@ class Resplitter:
             case fixes.RemoveCopies(columns):
                 known = [data.fields(keys) for keys in known_entities(self.spec, data) if self.is_timed]
                 copies = Ties(numbered(rows, data.fields(columns), nulls_match=True), known)
-                return RowFix("copies kept on one side", partial(self._apart, copies))
+                return RowFix("copies kept in one set", partial(self._apart, copies))
             case fixes.RemovePairs(pairs):
-                return RowFix("related rows kept on one side", partial(self._apart, Ties(self._families(pairs))))
+                return RowFix("related rows kept in one set", partial(self._apart, Ties(self._families(pairs))))
             case fixes.SplitByTime() if self.is_timed:
                 gap = " with the maturation gap" * (LABEL_KNOWN in data.times.present)
                 return RowFix(f"split by time{gap}", self._by_time)
@@ -112,7 +113,7 @@ class Resplitter:
         return len({b.earlier for b in self.data.boundaries if b.trained_on and b.earlier.fold is None}) or 1
 
     def _training_is_late(self, is_gap: bool) -> bool:
-        """If not, an error is a warning about a later set that the spec has raised."""
+        """Whether training rows would have to go. If not, the finding is a warning that the spec has made an error."""
         given = self.given()
         thinned = _thinned(partial(matured if is_gap else purged, self.rows), given, among=self._trained_on)
         return sizes(thinned) != sizes(given)
@@ -132,7 +133,7 @@ class Resplitter:
         columns = {data.table.absent[origin] for origin in rows[ORIGIN].unique()}
         return len(columns) == 1 and all((one & labelled).any() for sets in folds for one in sets)
 
-    def _rests_on_time(self, folds: Folds) -> bool:
+    def _is_split_by_time(self, folds: Folds) -> bool:
         t0, split = self.rows[T0] if self.is_timed else None, self.spec.model.split
         if t0 is None or t0.min() == t0.max():
             return False
@@ -158,13 +159,13 @@ class Resplitter:
         return with_gap(folds)
 
     def _apart(self, ties: Ties, folds: Folds) -> Folds:
-        """Tied rows leave the earlier sets. Where that would cost too much, or where every row has its turn to be
-        held out, whole groups move instead; but never out of their time."""
+        """Tied rows leave the earlier sets. Where too many would, or in cross-validation, whole groups move to
+        one set instead, unless the split is by time."""
         untied = _thinned(partial(ties.untied, self.rows), folds)
         is_costly = any(map(self._loses_much, folds, untied))
         if not (is_costly or len(folds) > 1) or not self._may_move(folds):
             return untied
-        if not self._rests_on_time(folds) and is_complete(moved := _regrouped(self._with_entities(ties), folds)):
+        if not self._is_split_by_time(folds) and is_complete(moved := _regrouped(self._with_entities(ties), folds)):
             return moved
         return [self._parted(ties, sets, turn) for turn, sets in enumerate(folds)] if is_costly else untied
 
@@ -174,14 +175,9 @@ class Resplitter:
         return not is_complete([after]) or bool(((lost > MOST_LEAVING * had) & (lost > FEWEST_TRAINING_ROWS)).any())
 
     def _with_entities(self, ties: Ties) -> Ints:
-        """Groups that also hold whole each entity that must not be parted."""
-        data, split = self.data, self.spec.model.split
-        groups = ties.groups
-        for keys in [*new_entities(self.spec, data), *([split.by] if split and split.by else [])]:
-            if all(name in data.table for name in keys):
-                nodes, component = components(np.column_stack([groups, len(groups) + self._entities(keys)]))
-                groups = component[np.searchsorted(nodes, groups)]
-        return groups
+        """The groups of `ties`, widened to hold whole each entity that must stay in one set."""
+        entities = (*new_entities(self.spec, self.data), *split_groups(self.spec, self.data))
+        return reduce(merged, map(self._entities, entities), ties.groups)
 
     def _parted(self, ties: Ties, sets: Sets, turn: int) -> Sets:
         for index in reversed(range(1, len(sets))):
@@ -222,6 +218,6 @@ def _regrouped(groups: Ints, folds: Folds) -> Folds:
     used = in_any(folds)
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(used))
     present, first = np.unique(groups[shuffled], return_index=True)
-    leader = np.zeros(groups.max() + 1, np.intp)
-    leader[present] = shuffled[first]
-    return [[one[leader[groups]] & used for one in sets] for sets in folds]
+    chosen_row = np.zeros(groups.max() + 1, np.intp)
+    chosen_row[present] = shuffled[first]
+    return [[one[chosen_row[groups]] & used for one in sets] for sets in folds]

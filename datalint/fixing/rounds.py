@@ -1,7 +1,6 @@
 """Fix what a run has found and check the result, until nothing is left to fix: one fix can uncover another finding."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,8 +14,9 @@ from datalint.findings import CannotCheck, Finding, Report
 from datalint.fixing.contamination import fitted_on_other_rows, made_from_faulty, stale_steps
 from datalint.fixing.layout import Layout, arranged
 from datalint.fixing.rebuilding import Rebuilt, rebuild
-from datalint.fixing.respecifying import NAME, Changed, Keys, respecified
-from datalint.fixing.resplitting import Folds, Resplitter, in_any, is_complete, sizes, turn_of
+from datalint.fixing.respecifying import NAME, Changed, respecified
+from datalint.fixing.resplitting import Folds, Resplitter, fix_order, in_any, is_complete, sizes
+from datalint.fixing.result import Change, Part, Rechecked, Repair
 from datalint.io.table import ORIGIN, ROW
 from datalint.spec.loading import load_mapping, without_lines
 from datalint.spec.models import Step
@@ -24,55 +24,6 @@ from datalint.spec.models import Step
 MOST_ROUNDS = 12
 """A round takes rows or features away, or draws the split again. Few datasets need more than three."""
 _NONE_REBUILT = Rebuilt(np.zeros(0, np.intp), {}, {}, set())
-
-
-class Change(NamedTuple):
-    """What was done, and the rule whose finding asked for it; or `split`, for a plan that was carried out."""
-
-    rule: str
-    words: str
-
-    def __str__(self) -> str:
-        return f"[{self.rule}] {self.words}"
-
-
-class Part(NamedTuple):
-    """One table of the fixed dataset, and the ROW that each of its rows had in the given one."""
-
-    frame: pl.DataFrame
-    rows: Ints
-
-
-class Rechecked(NamedTuple):
-    """The fixed dataset as `check` read it: its run, the rows of its `Dataset.frame`, and the given ROW of each."""
-
-    run: Run
-    rows: pl.DataFrame
-    given_rows: Ints
-
-
-class Repair(NamedTuple):
-    """A fixed dataset. `report` is that of checking it."""
-
-    parts: dict[str, Part]
-    history: Part | None
-    """Rows in no set, which windows over the table's own rows read."""
-    spec: Keys
-    features: tuple[str, ...]
-    changes: tuple[Change, ...] = ()
-    rewritten: frozenset[str] = frozenset()
-    """The columns whose cells are no longer the given ones."""
-    settled: frozenset[str] = frozenset()
-    """See `Rebuilt`."""
-    outdated: frozenset[str] = frozenset()
-    """The columns that were rebuilt over rows which have since left the table."""
-    obstacles: tuple[Change, ...] = ()
-    """Why findings that have a fix are still there."""
-    was_planned: bool = False
-    """Whether the given rows were in no sets, so that no `preprocessing` step can have been fitted on one yet."""
-    report: Report = Report()
-    rechecked: Rechecked | None = None
-    given_rows: int = 0
 
 
 def repair(run: Run, *, warnings: bool, progress: Callable[[str], None] = lambda step: None) -> Repair:
@@ -83,24 +34,23 @@ def repair(run: Run, *, warnings: bool, progress: Callable[[str], None] = lambda
     report = run.report()
     if binding := [finding.message for finding in report.findings if finding.is_binding]:
         raise CannotCheck(*binding)
-    round = _Round(run, report, None, warnings=warnings)
+    current = _Round(run, report, None, warnings=warnings)
     for number in range(1, MOST_ROUNDS + 1):
-        done, tables = round.result()
+        done, tables = current.result()
         if not done.changes:
             break
         progress(f"checking the fixed dataset, round {number}")
         frames = {name: part.frame for name, part in tables.items()}
         with without_lines():
-            again = (
-                Run(load_mapping(done.spec, NAME), request._replace(data=frames)).with_recomputed(done.settled).run()
-            )
+            again = Run(load_mapping(done.spec, NAME), request._replace(data=frames))
+            again.with_recomputed(done.verified).run()
         rows = np.concatenate([part.rows for part in tables.values()])
-        round = _Round(again, again.report(), (done, rows), warnings=warnings)
-        if not round.changes:
+        current = _Round(again, again.report(), (done, rows), warnings=warnings)
+        if not current.changes:
             break
-    rechecked = Rechecked(round.run, round.rows, round.given_rows)
+    rechecked = Rechecked(current.run, current.rows, current.given_rows)
     return done._replace(
-        report=round.report, rechecked=rechecked, obstacles=tuple(round.obstacles), given_rows=run.dataset.rows
+        report=current.report, rechecked=rechecked, obstacles=tuple(current.obstacles), given_rows=run.dataset.rows
     )
 
 
@@ -122,9 +72,9 @@ class _Round:
         self.removed: Flags = np.zeros(self.rows.height, bool)
         self.by_time, self.rebuilt, self.features = False, _NONE_REBUILT, list(self.data.features)
 
-        asked = (one for one in report.warnings if warnings or self._is_own_doing(one))
+        asked = (one for one in report.warnings if warnings or self._is_due_to_a_fix(one))
         findings = [one for one in (*report.errors, *asked) if one.fix]
-        of_columns = [one for one in sorted(findings, key=turn_of) if not self._fix_rows(one)]
+        of_columns = [one for one in sorted(findings, key=fix_order) if not self._fix_rows(one)]
         if is_plan := bool(run.spec.model.split and not self.data.folds):
             self._draw_plan()
         # A column built as of each prediction tells copies apart, so new sets are first checked without it.
@@ -142,7 +92,8 @@ class _Round:
         words = f"drawn as planned: train has {train:,} rows, and test {test:,}"
         self.changes.append(Change("split", words + self._left_out(~self.removed, self.folds)))
 
-    def _is_own_doing(self, finding: Finding) -> bool:
+    def _is_due_to_a_fix(self, finding: Finding) -> bool:
+        """Whether an earlier round rebuilt its column over rows that have since left."""
         return isinstance(finding.fix, fixes.RecomputeColumns) and not self.earlier.outdated.isdisjoint(finding.columns)
 
     def _misfitted(self, before: Folds) -> tuple[list[str], list[Step]]:
@@ -203,16 +154,16 @@ class _Round:
         lasting |= self.earlier.rewritten - self.earlier.outdated
         if wanted := [name for one in findings for name in one.columns if name not in lasting]:
             self.rebuilt = rebuild(timeline, data, dict.fromkeys(wanted))
-        values, told = self.rebuilt.values, set[str]()
+        values, reported = self.rebuilt.values, set[str]()
         lineage = timeline.spec.lineage
         for finding in findings:
-            named = [name for name in finding.columns if name not in told]
+            named = [name for name in finding.columns if name not in reported]
             built = [name for name in named if name in values and name not in lasting]
             dropped = [name for name in named if name in self.features and name not in built]
             related = (n for n in values if any(n in lineage(one) or one in lineage(n) for one in built))
-            built += [name for name in related if name in data.table and name not in (*told, *named, *lasting)]
+            built += [name for name in related if name in data.table and name not in (*reported, *named, *lasting)]
             self.features += [name for name in built if name not in data.table]
-            told.update(built, dropped)
+            reported.update(built, dropped)
             if built:
                 how = "rebuilt" if any(name in data.table for name in built) else "built"
                 ends = ", over a window that ends in time" * any(name in self.rebuilt.windows for name in built)
@@ -221,7 +172,7 @@ class _Round:
             tainted = made_from_faulty(timeline, self.features, dropped, built, values)
             tainted = [name for name in tainted if name not in waived]
             leaving = [*dropped, *tainted]
-            told.update(tainted)
+            reported.update(tainted)
             if leaving and len(leaving) == len(self.features):
                 self.obstacles.append(Change(finding.rule, f"no feature would be left without {_all(leaving)}"))
                 self.rebuilt = _NONE_REBUILT  # or a rebuilt input would clear what was made from the old one
@@ -260,7 +211,7 @@ class _Round:
             changes=(*self.earlier.changes, *self.changes),
             rewritten=made,
             outdated=frozenset(outdated),
-            settled=self.earlier.settled.union(self.rebuilt.settled).intersection(columns),
+            verified=self.earlier.verified.union(self.rebuilt.verified).intersection(columns),
             obstacles=tuple(self.obstacles),
             was_planned=self.earlier.was_planned,
         )

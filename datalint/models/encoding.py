@@ -12,7 +12,7 @@ from datalint.models.target import Array, Target
 FEW_LEVELS = 32
 """Trees can single out any of this many levels from their order alone."""
 PRIOR_ROWS = 5
-"""A level's mean label is pulled towards the overall mean as if by this many further rows."""
+"""A level's mean label is shrunk towards the overall mean as if by this many further rows."""
 INNER_FOLDS = 5
 """For cross-fitting the target encoding, as scikit-learn's `TargetEncoder` does."""
 MOST_WORDS = 12
@@ -24,7 +24,7 @@ HUGE = 1e30
 
 
 class Part(NamedTuple):
-    """One plain aspect of a column: numbers, or the alphabetical rank of each text. NaN is null."""
+    """A component of a column, such as a date's weekday: numbers, or each text's alphabetical rank. NaN is null."""
 
     values: Array
     is_text: bool = False
@@ -77,9 +77,9 @@ def encoded(parts: list[Part], target: Target, train: Array) -> Array:
         columns.append(_ranks_among(part.values, train) if part.is_text else part.values)
         if part.is_text and len(np.unique(part.values[train])) > FEW_LEVELS:
             outcomes = _outcomes(target, train)
-            columns += list(_mean_outcomes(np.nan_to_num(part.values).astype(np.int64), outcomes, train).T)
+            columns += list(_target_encoded(np.nan_to_num(part.values).astype(np.int64), outcomes, train).T)
             if part.words is not None:
-                columns += list(_telling_words(part.words, outcomes, train).T)
+                columns += list(_predictive_words(part.words, outcomes, train).T)
     varying = [column for column in columns if _varies(column[train])]
     return np.column_stack(varying) if varying else np.empty((len(target.values), 0))
 
@@ -103,8 +103,8 @@ def _outcomes(target: Target, train: Array) -> Array:
     return outcomes[:, commonest[: 1 if target.kind == "binary" else MOST_OUTCOMES]]
 
 
-def _mean_outcomes(levels: Array, outcomes: Array, train: Array) -> Array:
-    """Out of fold on the training rows, so that none of them sees its own label."""
+def _target_encoded(levels: Array, outcomes: Array, train: Array) -> Array:
+    """Target encoding, cross-fitted on the training rows so that none of them sees its own label."""
     size = levels.max() + 1
     means: Array = (level_means(levels[train], outcomes, size) - outcomes.mean(axis=0))[levels]
     inner = np.random.default_rng(0).permutation(len(train)) % INNER_FOLDS
@@ -115,10 +115,13 @@ def _mean_outcomes(levels: Array, outcomes: Array, train: Array) -> Array:
     return means
 
 
-def _telling_words(words: Any, outcomes: Array, train: Array) -> Array:
+def _predictive_words(words: Any, outcomes: Array, train: Array) -> Array:
+    """Indicators of the words that covary most with the label, scaled by the root of their smoothed counts."""
     seen = words[train]
-    pull = np.abs(seen.T @ (outcomes - outcomes.mean(axis=0))).max(axis=1) / np.sqrt(seen.sum(axis=0) + PRIOR_ROWS)
-    present: Array = words[:, np.argsort(-pull, kind="stable")[:MOST_WORDS]].toarray()
+    association = np.abs(seen.T @ (outcomes - outcomes.mean(axis=0))).max(axis=1) / np.sqrt(
+        seen.sum(axis=0) + PRIOR_ROWS
+    )
+    present: Array = words[:, np.argsort(-association, kind="stable")[:MOST_WORDS]].toarray()
     return present
 
 

@@ -41,7 +41,7 @@ USUAL = Capacity({"max_iter": 60, "learning_rate": 0.12}, 1)
 MEMORISING = Capacity({"max_iter": 60, "learning_rate": 0.15, "max_leaf_nodes": LEAVES[1]}, 0.5)
 """About as far as scikit-learn's default goes, in fewer steps. It recognises rows and entities, as users' models do."""
 REGULARISED = Capacity({"max_iter": 30, "learning_rate": 0.1, "max_depth": 2}, 5)
-"""Too plain to fit noise."""
+"""Too plain to overfit."""
 
 
 class Predict(Protocol):

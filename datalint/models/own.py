@@ -66,7 +66,7 @@ class OwnModel:
             self._columns = with_native_column(self._columns, sample.column(name).alias(name))
         self._may_encode = any(not one.dtype.is_numeric() or one.has_nulls() for one in map(sample.column, names))
         self._encoder: Trees | None = None
-        self._holds = _may_pick_columns(estimator)
+        self._needs_every_column = _may_pick_columns(estimator)
         classes = sample.target.classes
         # The estimator may name classes, as in `class_weight`. Those that scikit-learn would refuse go by index.
         accepted = all(isinstance(one, str | int) or (isinstance(one, float) and one.is_integer()) for one in classes)
@@ -75,7 +75,7 @@ class OwnModel:
     def fit(self, features: Sequence[str], target: Target, train: Array) -> Predict:
         if not features or np.ptp(target.values[train]) == 0:
             return constant(target, train)
-        if not (self._holds or self._encoder) and len(features) < len(self.sample.data.features):
+        if not (self._needs_every_column or self._encoder) and len(features) < len(self.sample.data.features):
             with suppress(CannotCheck):
                 predict = self._fit(features, target, train, holding=False)
                 predict(train[:FEWEST_TRAINING_ROWS])  # it may ask for a column only then
@@ -100,11 +100,11 @@ class OwnModel:
             inputs = self._frame(features, train, holding=holding)
         labels = target.values[train] if self._labels is None else self._labels[target.values[train]]
         estimator = clone(self.estimator)
-        with self._blamed():
+        with self._reporting_errors():
             estimator.fit(inputs(train, None), labels)
 
         def predict(rows: Array, swapped: tuple[str, Array] | None = None) -> Array:
-            with self._blamed():
+            with self._reporting_errors():
                 return predictions(estimator, inputs(rows, swapped), target, self._labels)
 
         return predict
@@ -134,7 +134,7 @@ class OwnModel:
         return lambda rows, swapped: matrix_rows(matrix, spans, rows, swapped)
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _reporting_errors(self) -> Iterator[None]:
         """The estimator's own message may quote cells, so it comes along only as the cause."""
         try:
             yield

@@ -45,7 +45,7 @@ def columns_of(data: Any) -> Iterator[pl.Series]:
     if isinstance(data, pl.DataFrame | pl.Series):
         yield from pl.DataFrame(data).get_columns()[:MOST_COLUMNS]
         return
-    if hasattr(data, "iloc") and data.ndim == 2:
+    if hasattr(data, "iloc") and data.ndim > 1:
         arrays = [values.to_numpy() for _, values in data.iloc[:, :MOST_COLUMNS].items()]
     elif isinstance(data, np.ndarray) or hasattr(data, "iloc"):
         arrays = list(np.asarray(data).reshape(len(data), -1).T[:MOST_COLUMNS])

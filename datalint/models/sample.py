@@ -19,7 +19,7 @@ from datalint.dataset.rows import Dataset, count
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding, Problem, Report
 from datalint.io.table import ROW, Frame
-from datalint.models.target import MOST_CLASSES, Array, Target
+from datalint.models.target import BINARY_CLASSES, MOST_CLASSES, Array, Target
 
 MOST_ROWS = 40_000
 """A quarter of these, held out, give a ROC AUC to about 0.01."""
@@ -28,7 +28,7 @@ MOST_CELLS = 1_400_000
 LEAST_ROWS = 5_000
 """However wide the table."""
 FEWEST_LABELS = 30
-"""Below this, a held-out score is anyone's guess."""
+"""Below this, a held-out score is mostly sampling error."""
 LARGEST_WHOLE = 1_000
 """A few entities with more rows than this would fill the sample, so their rows are drawn one by one."""
 RARE_ROWS = 1_000
@@ -38,7 +38,7 @@ ROWS_PER_CLASS = 2
 CLASS_LIMIT = 10_000
 """With more, nearly every row would be in the pooled class."""
 FAMILY = "family"
-"""In `Sample.rows`, where families were given: the ROW that names the row's own, or null."""
+"""In `Sample.rows`, where families were given: the first ROW of the row's family of near-duplicates, or null."""
 Keys = tuple[str, ...]
 
 
@@ -159,7 +159,7 @@ def _favouring_rare(data: Dataset, frame: Frame, share: float, *, classes: bool)
 
 def _refuse_unlearnable(name: str, labels: pl.Series, kind: LabelKind) -> None:
     distinct = labels.n_unique()
-    if distinct < 2:
+    if distinct < BINARY_CLASSES:
         raise CannotCheck(f"the label `{name}` has a single value on the rows drawn, so there is nothing to predict")
     if kind != "numeric" and distinct > CLASS_LIMIT:
         raise CannotCheck(f"the label `{name}` has more classes than the limit of {CLASS_LIMIT:,} for a model")
@@ -181,5 +181,5 @@ def labelled_dataset(run: Run) -> Dataset:
 
 
 def leaks_in(report: Report) -> list[Finding]:
-    """The errors and warnings that raise a score. Others are about the spec's upkeep, and waived ones are accepted."""
+    """The errors and warnings that raise a score. Others are about maintaining the spec, or are waived."""
     return [found for found in report.findings if found.severity != "info" and rulebook.rules()[found.rule].blames]

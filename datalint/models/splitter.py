@@ -15,7 +15,7 @@ from datalint import fixes, prose, rulebook
 from datalint.analysis.arrays import Ints
 from datalint.analysis.clocks import own_clock
 from datalint.analysis.duplicates import compared_for_copies, equal_rows
-from datalint.analysis.entities import known_entities, new_entities
+from datalint.analysis.entities import known_entities, new_entities, split_groups
 from datalint.analysis.folds import MOST_LOST, Fold, Ties, dealt, matured, numbered, parted, periods, purged, strata_of
 from datalint.dataset.partitions import either
 from datalint.dataset.rows import Dataset
@@ -25,7 +25,7 @@ from datalint.engine.registry import CHECKS
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding
 from datalint.io.table import ROW
-from datalint.models.components import linked
+from datalint.models.components import linked, merged
 from datalint.models.row_order import MOST_COLUMNS, Digest, columns_of, digests, is_reordered
 from datalint.models.sample import labelled_dataset
 from datalint.spec.durations import ZERO
@@ -33,8 +33,10 @@ from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 from datalint.spec.splits import in_order
 
+FEWEST_FOLDS = 2
+"""As scikit-learn's k-fold splitters have it."""
 MOST_DRAWS = 12
-"""Each draw parts the duplicates that the rules found in the last. Near ones take a few, and exact ones two at most."""
+"""Each draw groups the duplicates that the rules found in the last. Near ones take a few draws, and exact ones two."""
 READY = "ready"
 """From when a row may be trained on."""
 
@@ -69,9 +71,9 @@ class Splitter(BaseCrossValidator):  # type: ignore[misc]
 
 
 def splitter(spec: Spec, request: Request, n_splits: int) -> Splitter:
-    """Draws folds, has the rules judge them, and draws again with whatever they found on both sides kept together."""
-    if not isinstance(n_splits, Integral) or not 2 <= n_splits <= MOST_FOLDS:
-        raise CannotCheck(f"`n_splits` must be a whole number from 2 to {MOST_FOLDS}")
+    """Draws folds, has the rules judge them, and draws again, keeping together what they found across the split."""
+    if not isinstance(n_splits, Integral) or not FEWEST_FOLDS <= n_splits <= MOST_FOLDS:
+        raise CannotCheck(f"`n_splits` must be a whole number from {FEWEST_FOLDS} to {MOST_FOLDS}")
     if isinstance(request.data, Mapping) and request.data:  # as `check` has it, a splitter divides the first set
         sets = {str(name): frame for name, frame in request.data.items()}
         request = request._replace(data=sets[in_order(sets)[0]])
@@ -83,39 +85,40 @@ def splitter(spec: Spec, request: Request, n_splits: int) -> Splitter:
     for name, key in spec.structural.items():
         if name not in table and (key[0] not in ("split", "key") or key[1] == "by"):
             raise CannotCheck(f"the folds depend on `{name}`, which the data lacks; pass the whole frame, not only X")
-    drawing = _Drawing(spec, labelled_dataset(run), int(n_splits), run.run().report().errors)
+    drawer = _FoldDrawer(spec, labelled_dataset(run), int(n_splits), run.run().report().errors)
     # The heuristics only warn, unless the spec makes errors of their findings.
     judges = rulebook.judging("split")
-    guessing = (check.rule for check in CHECKS if check.heuristic and check.rule in judges)
-    heuristics = any(spec.model.severity(rule, "warning") == "error" for rule in guessing)
+    heuristic_rules = (check.rule for check in CHECKS if check.heuristic and check.rule in judges)
+    heuristics = any(spec.model.severity(rule, "warning") == "error" for rule in heuristic_rules)
     request = request._replace(table=table, draws_folds=False, select=judges, heuristics=heuristics)
     for _ in range(MOST_DRAWS):
-        folds = drawing.folds()
+        folds = drawer.folds()
         report = Run(spec, request._replace(cv=[(fold.train, fold.held_out) for fold in folds])).run().report()
         faults = [*report.errors, *(one for one in report.warnings if isinstance(one.fix, fixes.RemoveCopies))]
-        known = drawing.knowledge
+        known = drawer.tie_state
         for fault in faults:
-            drawing.keep_together(fault)
-        if drawing.knowledge == known:
+            drawer.keep_together(fault)
+        if drawer.tie_state == known:
             break
-    if not drawing.by_time and (gaps := [one.rule for one in report.errors if isinstance(one.fix, fixes.LeaveGap)]):
+    if not drawer.by_time and (
+        lacking_gap := [one.rule for one in report.errors if isinstance(one.fix, fixes.LeaveGap)]
+    ):
         raise CannotCheck(
             "cannot draw folds: every row has the same prediction point, so no label is final before a held-out "
-            f"prediction; add earlier rows, or waive {gaps[0]} to cross-validate this one moment"
+            f"prediction; add earlier rows, or waive {lacking_gap[0]} to cross-validate this one moment"
         )
     if report.errors:
         raise CannotCheck(*(f"no folds were found that pass {one.rule}: {one.message}" for one in report.errors))
-    return Splitter(folds, drawing.digests(), drawing.words(folds))
+    return Splitter(folds, drawer.digests(), drawer.words(folds))
 
 
-class _Drawing:
+class _FoldDrawer:
     """The rows, what is known to tie them together, and the folds that follow."""
 
     def __init__(self, spec: Spec, data: Dataset, n_splits: int, faults: Sequence[Finding]) -> None:
         self.spec, self.data, self.n_splits = spec, data, n_splits
         self.is_purged = bool(spec.model.split and spec.model.split.is_purged)
-        by = spec.model.split.by if spec.model.split else ()
-        entities = list(dict.fromkeys([*new_entities(spec, data), *([by] if by else [])]))
+        entities = list(dict.fromkeys([*new_entities(spec, data), *split_groups(spec, data)]))
         timed = T0 in data.times.present
         own = own_clock(spec, data) if timed and not self.is_purged else None
         unusable = [data.col(spec.label).is_null(), *([nw.col(T0).is_null()] if timed else [])]
@@ -131,6 +134,7 @@ class _Drawing:
             raise CannotCheck("no row can be in a fold: each lacks its prediction point, or a label that is final")
         self.strata = strata_of(self._fetched([spec.label])[:, 0])
         self.ties: dict[str, Ties] = {}
+        """The groupings to keep together, by their names in messages."""
         self.pairs = np.empty((0, 2), np.int64)
         for keys in entities:
             self._tie_entities(keys)
@@ -169,7 +173,7 @@ class _Drawing:
         self.ties[words] = Ties(numbered(rows, rows.columns, nulls_match=True), list(map(self.data.fields, exempt)))
 
     @property
-    def knowledge(self) -> object:
+    def tie_state(self) -> object:
         """Changes whenever more rows are known to belong together."""
         return len(self.pairs), {words: ties.known for words, ties in self.ties.items()}
 
@@ -194,7 +198,7 @@ class _Drawing:
                 folds[index] = fold = parted(self.rows, replace(fold, round=index), ties, self.strata)
                 if not (fold.train.any() and fold.held_out.any()):
                     raise self._refusal(
-                        f"with {words} on one side, fold {index + 1} has no rows left on the other",
+                        f"with {words} kept together, fold {index + 1} has an empty set",
                         "if production scores the same entities again, declare `scoring: known`",
                     )
         return folds
@@ -225,18 +229,17 @@ class _Drawing:
         to `parted`."""
         groups, rows = np.arange(self.data.rows), self.data.rows
         for index, ties in enumerate(self.ties.values()):
-            joined = linked(groups, rows + ties.groups, 2 * rows)[groups]
-            joined = np.unique(joined, return_inverse=True)[1]
+            joined = merged(groups, ties.groups)
             sizes, before = (np.bincount(one[self.usable]) for one in (joined, groups))
             is_small = sizes.max() <= max(before.max(), self.usable.sum() / self.n_splits)
             if not index or (is_small and np.count_nonzero(sizes) >= self.n_splits):
                 groups = joined
         if (number := len(np.unique(groups[self.usable]))) < self.n_splits:
-            together = f"with {next(iter(self.ties))} on one side, " if self.ties else ""
+            together = f"with {next(iter(self.ties))} kept together, " if self.ties else ""
             raise self._refusal(f"{together}the rows make only {prose.counted(number, 'group')}")
-        hand = np.full(rows, -1)
-        hand[self.usable] = dealt(groups[self.usable], self.strata[self.usable], self.n_splits)
-        return [Fold(self.usable & (hand != one), hand == one) for one in range(self.n_splits)]
+        fold_of = np.full(rows, -1)
+        fold_of[self.usable] = dealt(groups[self.usable], self.strata[self.usable], self.n_splits)
+        return [Fold(self.usable & (fold_of != one), fold_of == one) for one in range(self.n_splits)]
 
     def _refusal(self, why: str, advice: str = "ask for fewer with `n_splits`, or add rows") -> CannotCheck:
         return CannotCheck(f"cannot draw {self.n_splits} folds: {why}; {advice}")
@@ -247,6 +250,6 @@ class _Drawing:
     def words(self, folds: Sequence[Fold]) -> str:
         how = "folds" if not self.by_time else "purged folds" if self.is_purged else "folds in time order"
         words = [f"{self.n_splits} {how} of {prose.counted(self.data.rows, 'row')}"]
-        words += [f"{prose.listed(self.ties)} on one side"] * bool(self.ties)
+        words += [f"{prose.listed(self.ties)} kept together"] * bool(self.ties)
         unused = int((~reduce(np.logical_or, (fold.train | fold.held_out for fold in folds))).sum())
         return "; ".join([*words, *[f"{prose.counted(unused, 'row')} in no fold"] * bool(unused)])

@@ -18,12 +18,11 @@ from datalint.models.own import OwnModel, kind_learned_by
 from datalint.models.sample import MOST_CELLS, MOST_ROWS, Sample, draw_sample, labelled_dataset, leaks_in
 from datalint.models.target import METRIC_WORDS
 from datalint.probing import page, summary
-from datalint.probing.as_fixed import as_fix_has_it
 from datalint.probing.baselines import baselines_for
-from datalint.probing.fixing import OF_MEMORY, Change, Fixer, Groups, changed, groups_of
+from datalint.probing.fixing import MEMORISATION_FIXES, Change, Fixer, Groups, changed, fixable, groups_of, run_fix
 from datalint.probing.permutation import permutation_importance, shuffled_control
 from datalint.probing.result import Importance, Inflation, Probed
-from datalint.probing.trials import Bench, Setup, Trial
+from datalint.probing.trials import Evaluator, Setup, Trial
 
 MOST_REFITS = 5
 """Fits spent on dropping one feature at a time, the most important first: as many as the summary lists."""
@@ -60,12 +59,9 @@ def probe(
     if not data.features:
         raise CannotCheck(f"{spec.file} leaves no column as a feature, and a model needs one")
     report = run.report()
-    # Some findings blame no column and yet have a fix, which `fix` would apply.
-    fixable = (
-        one for one in (*report.errors, *report.warnings) if one.fix and all(n in data.table for n in one.columns)
-    )
     leaks = leaks_in(report)
-    leaks += [one for one in fixable if one not in leaks]
+    # Some findings blame no column and yet have a fix, which `fix` would apply.
+    leaks += [one for one in fixable(report) if one not in leaks and all(name in data.table for name in one.columns)]
 
     progress("drawing a sample")
     groups = groups_of(spec, data, leaks)
@@ -87,26 +83,26 @@ def probe(
 
     memorising = estimator is None and _needs_memory(sample, folds, changes, groups)
     model_with = cache(lambda rebuilt: model_of(fixer.sample_with(rebuilt), rebuilt, memorising))
-    bench = Bench(model_with(frozenset()), target, weights, model_with)
+    evaluator = Evaluator(model_with(frozenset()), target, weights, model_with)
 
     progress("scoring as given")
-    given = bench.run(Setup(data.features, folds))
+    given = evaluator.run(Setup(data.features, folds))
     if not given.is_scored:
         raise CannotCheck(
             f"no model can be scored on {held_out}: it needs {FEWEST_TRAINING_ROWS} labelled rows to train on, "
             "and held-out rows whose labels differ"
         )
-    fixed, inflations = _inflations(bench, given, changes, progress)
-    fixed_bench, fixed_sample, remembers = bench, fixer.sample_with(fixed.setup.rebuilt), memorising
+    fixed, inflations = _inflations(evaluator, given, changes, progress)
+    fixed_evaluator, fixed_sample, fixed_memorising = evaluator, fixer.sample_with(fixed.setup.rebuilt), memorising
     is_all_fixed = sum(one.is_fixed for one in inflations) == sum(bool(change.apply) for change in changes)
-    if as_fixed := as_fix_has_it(run, sample) if is_all_fixed else None:
-        # A leak is measured by one model, with it and without. The fixed dataset gets the one that it would get alone.
+    if as_fixed := run_fix(run, sample) if is_all_fixed else None:
+        # The fixed dataset is scored as if it were probed alone, so it may get another model than measured the leaks.
         needs_memory = estimator is None and _needs_memory(sample, as_fixed.setup.folds, (), groups)
         is_alike = needs_memory == memorising if estimator is None else as_fixed.setup.features == data.features
-        own = Bench(model_of(as_fixed.sample, as_fixed.rebuilt, needs_memory), target, weights)
-        own = bench if is_alike and not as_fixed.rebuilt else own
+        own = Evaluator(model_of(as_fixed.sample, as_fixed.rebuilt, needs_memory), target, weights)
+        own = evaluator if is_alike and not as_fixed.rebuilt else own
         if (trial := own.run(as_fixed.setup)).is_scored:
-            fixed, fixed_bench, fixed_sample, remembers = trial, own, as_fixed.sample, needs_memory
+            fixed, fixed_evaluator, fixed_sample, fixed_memorising = trial, own, as_fixed.sample, needs_memory
         else:
             as_fixed = None
 
@@ -117,9 +113,9 @@ def probe(
     drops = importance_in(given)
     progress("dropping one feature at a time")
     leading = list(drops)[: max(MOST_REFITS // len(given.setup.folds), 1)]
-    refits = {name: bench.run(given.setup.without([name])).value for name in leading}
+    refits = {name: evaluator.run(given.setup.without([name])).value for name in leading}
     progress("shuffling the labels")
-    control = shuffled_control(bench, sample, given.setup, new)
+    control = shuffled_control(evaluator, sample, given.setup, new)
 
     # Production has no earlier label of an entity that it meets as new.
     usable = {
@@ -129,7 +125,7 @@ def probe(
     }
 
     def regularised() -> Contest:
-        return _contest(Bench(Trees(fixed_sample, REGULARISED), target, weights).run(fixed.setup), usable)
+        return _contest(Evaluator(Trees(fixed_sample, REGULARISED), target, weights).run(fixed.setup), usable)
 
     scores = Scores(
         metric=METRIC_WORDS[target.metric],
@@ -141,7 +137,7 @@ def probe(
         features=fixed.setup.features,
         clusters=len(set(sample.entities(new)[fixed.held_out])),
         importance=lambda: importance_in(fixed),
-        without=lambda name: fixed.against(fixed_bench.run(fixed.setup.without([name]))),
+        without=lambda name: fixed.against(fixed_evaluator.run(fixed.setup.without([name]))),
         regularised=regularised if estimator is None else None,
     )
     _judge(run, scores)
@@ -155,10 +151,11 @@ def probe(
         prices=tuple(inflations),
         uncovered=tuple(sorted(as_fixed.fixed - as_fixed.left - {one.rule for one in leaks})) if as_fixed else (),
         left=tuple(sorted(as_fixed.left - {one.rule for one in inflations if not one.is_fixed})) if as_fixed else (),
-        is_estimate=not as_fixed and any(one.fix for one in (*report.errors, *report.warnings)),
+        is_estimate=not as_fixed and bool(fixable(report)),
         importance=tuple(Importance(name, drop, refits.get(name)) for name, drop in drops.items()),
         shuffled=control,
-        model=bench.model.words + ", with larger trees while the leaks are measured" * (memorising > remembers),
+        model=evaluator.model.words
+        + ", with larger trees while the leaks are measured" * (memorising > fixed_memorising),
         sample=sample.words,
         sample_rows=len(sample),
         held_out=held_out,
@@ -167,7 +164,7 @@ def probe(
 
 def _sample(data: Dataset, leaks: Sequence[Finding], groups: Groups, estimator: Any) -> Sample:
     """Where folds or findings multiply the fits, each fit gets fewer cells."""
-    resplit = any(isinstance(leak.fix, OF_MEMORY) for leak in leaks)
+    resplit = any(isinstance(leak.fix, MEMORISATION_FIXES) for leak in leaks)
     many_fits = resplit or len(data.folds) > FEW_FOLDS or len(leaks) > MOST_REFITS
     fewer = int(max(MOST_CELLS // len(data.features), MOST_ROWS) * SMALLER_SAMPLE)
     return draw_sample(
@@ -187,12 +184,12 @@ def _needs_memory(sample: Sample, folds: Sequence[Fold], changes: Sequence[Chang
 
 
 def _inflations(
-    bench: Bench, given: Trial, changes: Sequence[Change], progress: Callable[[str], None]
+    evaluator: Evaluator, given: Trial, changes: Sequence[Change], progress: Callable[[str], None]
 ) -> tuple[Trial, list[Inflation]]:
     """The trial with every finding fixed that can be; and what each adds to the score, the largest first."""
 
     def run(chosen: Sequence[Change]) -> Trial:
-        return bench.run(changed(given.setup, chosen)) if chosen else given
+        return evaluator.run(changed(given.setup, chosen)) if chosen else given
 
     singly = {}
     for number, change in enumerate(changes, 1):

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from datalint.analysis.arrays import spaced
 from datalint.dataset.times import LABEL_KNOWN, T0
 from datalint.models import metrics
 from datalint.models.encoding import level_means, parts_of
 from datalint.models.estimators import Model, Predict, constant
 from datalint.models.sample import Sample
 from datalint.models.target import Array, Target
-from datalint.probing.trials import Bench, Trial
+from datalint.probing.trials import Evaluator, Trial
 
 MOST_BINS = 64
 """Finer bins add next to nothing to a score."""
@@ -30,7 +31,7 @@ def baselines_for(fixed: Trial, sample: Sample, clusters: Array, keys: Sequence[
     """Those that apply, on the trial's features and folds. `keys` name the entity whose last label counts."""
 
     def scored(model: Model) -> Trial:
-        return Bench(model, fixed.target, fixed.weights).run(fixed.setup)
+        return Evaluator(model, fixed.target, fixed.weights).run(fixed.setup)
 
     found = {"constant": Baseline(Constant.words, scored(Constant()))}
     if fixed.setup.features:
@@ -70,12 +71,12 @@ class OneFeature:
         first = (np.random.default_rng(0).permutation(clusters.max() + 1) % 2 == 0)[clusters]
         halves = (train[first], train[~first]), (train[~first], train[first])
 
-        def merit(name: str) -> float:
+        def cross_validated(name: str) -> float:
             levels = self._levels(name, train)
             scores = [metrics.score(target, asked, _lookup(levels, target, seen)(asked)) for seen, asked in halves]
             return float(np.nan_to_num(metrics.defined_mean(scores)[0], nan=-np.inf))
 
-        self.chosen.append(max(features, key=merit))
+        self.chosen.append(max(features, key=cross_validated))
         return _lookup(self._levels(self.chosen[-1], train), target, train)
 
     def _levels(self, name: str, train: Array) -> Array:
@@ -89,7 +90,7 @@ class OneFeature:
         bins = min(round(len(known) ** BIN_EXPONENT), MOST_BINS)
         edges = np.unique(known)
         if len(edges) > bins:
-            edges = np.unique(known[np.arange(1, bins) * len(known) // bins])
+            edges = np.unique(known[spaced(len(known), bins)[1:]])
         # A spike, such as zero, gets a bin of its own.
         spikes = edges[np.searchsorted(known, edges, "right") - np.searchsorted(known, edges) > len(known) / bins]
         edges = np.union1d(edges, np.nextafter(spikes, np.inf))

@@ -1,4 +1,7 @@
-"""The fixes of `fix`, applied to a sample: which rows it must keep together, and what each does to a setup."""
+"""The fixes of `fix` on a sample: which rows it must keep together, and what each fix does to a setup.
+
+Where the sample holds every labelled row, `fix` itself is run too, and its dataset is laid over the sample.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,30 +11,31 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from datalint import fixes, prose
-from datalint.analysis.entities import known_entities, new_entities
+from datalint import fixes, prose, rulebook
+from datalint.analysis.entities import known_entities, new_entities, split_groups
 from datalint.analysis.folds import Fold, planned
 from datalint.dataset.rows import Dataset
 from datalint.engine.run import Run
-from datalint.findings import Finding
+from datalint.findings import CannotCheck, Finding, Report
 from datalint.fixing.contamination import fitted_on_other_rows, made_from_faulty, stale_steps
 from datalint.fixing.rebuilding import rebuild
-from datalint.fixing.resplitting import Resplitter, RowFix, turn_of
+from datalint.fixing.resplitting import Resplitter, RowFix, fix_order
+from datalint.fixing.rounds import repair
 from datalint.io.table import ROW
 from datalint.models.components import components
-from datalint.models.folds import is_planned
+from datalint.models.folds import given_folds, is_planned
 from datalint.models.sample import FAMILY, Keys, Sample
 from datalint.models.target import Array
 from datalint.probing.trials import Setup
 from datalint.spec.columns import Patterns
 from datalint.spec.resolved import Spec
 
-OF_MEMORY = (fixes.KeepEntitiesApart, fixes.RemoveCopies, fixes.RemovePairs, fixes.SplitByTime)
-"""Their leaks pay off only for a model that can tell rows apart."""
+MEMORISATION_FIXES = (fixes.KeepEntitiesApart, fixes.RemoveCopies, fixes.RemovePairs, fixes.SplitByTime)
+"""Their leaks raise the score only of a model that can memorise rows."""
 
 
 class Groups(NamedTuple):
-    """Which rows belong together, by the spec and by the findings. A sample that parted them would hide their leak."""
+    """Which rows belong together, by the spec and the findings. A sample that separated them would hide their leak."""
 
     keys: Keys
     """The entity to keep whole: one that leaks, or else a declared one, or else the split's groups."""
@@ -45,6 +49,11 @@ class Groups(NamedTuple):
     """Where near-duplicates were found, the ROW and FAMILY of each."""
 
 
+def fixable(report: Report) -> list[Finding]:
+    """The findings that `fix --warnings` acts on."""
+    return [one for one in (*report.errors, *report.warnings) if one.fix]
+
+
 def groups_of(spec: Spec, data: Dataset, leaks: Sequence[Finding]) -> Groups:
     leaking = [leak.fix.keys for leak in leaks if isinstance(leak.fix, fixes.KeepEntitiesApart)]
     pairs = [leak.fix.pairs for leak in leaks if isinstance(leak.fix, fixes.RemovePairs)]
@@ -54,7 +63,7 @@ def groups_of(spec: Spec, data: Dataset, leaks: Sequence[Finding]) -> Groups:
         return [keys for keys in dict.fromkeys(entities) if keys and all(name in data.table for name in keys)]
 
     return Groups(
-        keys=next(iter(present([*leaking, tracked, spec.model.split.by if spec.model.split else ()])), ()),
+        keys=next(iter(present([*leaking, tracked, *split_groups(spec, data)])), ()),
         new=present([*leaking, *new_entities(spec, data)]),
         tracked=tracked,
         copies=next((leak.fix.columns for leak in leaks if isinstance(leak.fix, fixes.RemoveCopies)), ()),
@@ -82,13 +91,13 @@ class Change:
 
     @property
     def needs_memory(self) -> bool:
-        """Whether only a model that can tell rows apart would show the leak."""
+        """Whether only a model that can memorise rows would show the leak."""
         fix = self.finding.fix
-        return isinstance(fix, OF_MEMORY) or (isinstance(fix, fixes.RemoveInterpolated) and self.removes_fault)
+        return isinstance(fix, MEMORISATION_FIXES) or (isinstance(fix, fixes.RemoveInterpolated) and self.removes_fault)
 
 
 def changed(setup: Setup, changes: Iterable[Change]) -> Setup:
-    for change in sorted(changes, key=lambda change: turn_of(change.finding)):
+    for change in sorted(changes, key=lambda change: fix_order(change.finding)):
         setup = change.apply(setup) if change.apply else setup
     return setup
 
@@ -123,7 +132,7 @@ class Fixer:
             return self._of_columns(finding)
         if isinstance(fix, str):
             return Change(finding, fix)
-        caveat = (short := self._shortfall(finding)) and f"{short}, so the inflation may be larger"
+        caveat = (limit := self._limitation(finding)) and f"{limit}, so the inflation may be larger"
         return Change(finding, fix.words, lambda setup: self._resplit(setup, fix), caveat, fix.removed is not None)
 
     def _resplit(self, setup: Setup, fix: RowFix) -> Setup:
@@ -140,7 +149,7 @@ class Fixer:
         stepped = self.run.spec.made_from(Patterns(name for one in steps for name in one.columns), setup.features)
         return setup._replace(folds=folds).without([*misfitted, *stepped])
 
-    def _shortfall(self, finding: Finding) -> str | None:
+    def _limitation(self, finding: Finding) -> str | None:
         whole, folds = self.groups.keys, self.sample.data.folds
         match finding.fix:
             case fixes.KeepEntitiesApart(keys) if keys != whole and not self.sample.is_whole:
@@ -173,3 +182,52 @@ class Fixer:
             lambda setup: setup.without(dropped)._replace(rebuilt=setup.rebuilt | following),
             refit if isinstance(finding.fix, fixes.RefitColumns | fixes.RemoveInterpolated) else None,
         )
+
+
+class AsFixed(NamedTuple):
+    sample: Sample
+    """With the values that `fix` gives to the `rebuilt` features, some of which the table may have lacked."""
+    rebuilt: tuple[str, ...]
+    setup: Setup
+    fixed: frozenset[str]
+    """The rules that it acted on."""
+    left: frozenset[str]
+    """The rules whose errors it left."""
+
+
+def run_fix(run: Run, sample: Sample) -> AsFixed | None:
+    """None unless the sample is the whole of a planned split, or of a labelled one with something to fix."""
+    data, report = sample.data, run.report()
+    is_made = any(one.labelled for partitions in data.folds for one in partitions[1:])
+    is_made &= len(data.folds) == 1 or run.resolver.request.cv is None
+    if not (sample.is_whole and (is_planned(run.spec, data) or (is_made and fixable(report)))):
+        return None
+    try:
+        done = repair(run, warnings=True)
+    except CannotCheck:
+        return None
+    if done.obstacles:
+        return None
+    assert done.rechecked
+    again, rows, given_rows = done.rechecked
+    assert again.dataset
+    order, wanted = np.argsort(given_rows), sample.rows[ROW].to_numpy()
+    at = order[np.searchsorted(given_rows, wanted, sorter=order).clip(max=len(order) - 1)]
+    # A row that has left takes another's cells, and is in no fold.
+    stays, fixed = given_rows[at] == wanted, replace(sample, data=again.dataset, rows=rows[at])
+    folds = [Fold(one.train & stays, one.held_out & stays, one.round) for one in given_folds(again.spec, fixed).folds]
+    rebuilt = tuple(name for name in done.features if name in done.rewritten)
+    return AsFixed(
+        _with_features(sample, {name: fixed.column(name) for name in rebuilt}),
+        rebuilt,
+        Setup(done.features, folds),
+        frozenset(one.rule for one in done.changes).intersection(rulebook.rules()),
+        frozenset(one.rule for one in done.report.errors),
+    )
+
+
+def _with_features(sample: Sample, columns: dict[str, pl.Series]) -> Sample:
+    data, fields = sample.data, {name: f"fixed{index}" for index, name in enumerate(columns)}
+    table = replace(data.table, fields={**data.table.fields, **fields})
+    data = replace(data, table=table, features=tuple(dict.fromkeys((*data.features, *columns))))
+    return replace(sample, data=data, rows=sample.rows.with_columns(columns[n].alias(fields[n]) for n in columns))

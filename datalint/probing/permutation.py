@@ -10,24 +10,24 @@ from datalint.models import metrics
 from datalint.models.metrics import defined_mean
 from datalint.models.sample import Sample
 from datalint.models.target import Array
-from datalint.probing.trials import Bench, Setup, Trial
+from datalint.probing.trials import Evaluator, Setup, Trial
 
 PERMUTED_ROWS = 3_000
 """For each feature. A small held-out set is permuted several times over to come near it."""
 MOST_REPEATS = 10
-"""Beyond this, the noise is that of the few rows and not of the permutation."""
+"""Beyond this, the standard error comes from having few rows, and not from the permutation."""
 PERMUTATIONS = 5
 """Of the labels. Each is a fit, and by luck all five beat chance once in 32 times."""
 FEWEST_SCORED = 2
 """Of those permutations. One score has no spread."""
 MOST_ROWS = 10_000
-"""To train the control on. Memory shows on a part of the rows as well as on all."""
+"""To train the control on. Memorisation shows on a part of the rows as well as on all."""
 LEAST_ENTITIES = 100
 """Where fewer would be left to train on, rows are left out rather than entities."""
 
 
 def permutation_importance(trial: Trial) -> dict[str, float]:
-    """What the score loses when one feature's held-out values change places, the largest loss first."""
+    """What the score loses when one feature's held-out values are permuted, the largest loss first."""
     rng, target, folds = np.random.default_rng(0), trial.target, trial.setup.folds
     most, asked = PERMUTED_ROWS // len(folds), []
     for fold in folds:
@@ -58,13 +58,13 @@ def permutation_importance(trial: Trial) -> dict[str, float]:
 
 
 def _balanced(classes: Array) -> Array:
-    """An order of the rows in which the classes take turns."""
+    """An order of the rows in which the classes alternate."""
     order = np.argsort(classes, kind="stable")
     rank_in_class = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
     return order[np.argsort(rank_in_class, kind="stable")]
 
 
-def shuffled_control(bench: Bench, sample: Sample, setup: Setup, keys: Sequence[str]) -> Shuffled | None:
+def shuffled_control(evaluator: Evaluator, sample: Sample, setup: Setup, keys: Sequence[str]) -> Shuffled | None:
     """Labels move before the split, and each fit is scored on the moved labels. None where none could be scored."""
     rng, entities = np.random.default_rng(0), sample.entities(keys)
     size = entities.max() + 1
@@ -73,10 +73,10 @@ def shuffled_control(bench: Bench, sample: Sample, setup: Setup, keys: Sequence[
     folds = [replace(fold, train=fold.train & kept) for fold in setup.folds]
     rounds = sorted({fold.round for fold in folds})
     scores = []
-    for turn in range(PERMUTATIONS):
+    for number in range(PERMUTATIONS):
         target = sample.target.taken_from(donors(entities, rng))
-        chosen = [fold for fold in folds if fold.round == rounds[turn % len(rounds)]]
-        trial = Bench(bench.model, target, bench.weights).run(Setup(setup.features, chosen))
+        chosen = [fold for fold in folds if fold.round == rounds[number % len(rounds)]]
+        trial = Evaluator(evaluator.model, target, evaluator.weights).run(Setup(setup.features, chosen))
         if trial.is_scored:
             scores.append(trial.scores)
     if len(scores) < FEWEST_SCORED:

@@ -40,7 +40,7 @@ class Inflation(NamedTuple):
 
     @property
     def size(self) -> float:
-        """The larger of its two measures, or nothing where both are within noise."""
+        """The larger of its two measures, or nothing where neither is significant."""
         return max([0, *(one.gap.value for one in (self.cost, self.alone) if one and not one.gap.within_noise)])
 
     @property
@@ -51,9 +51,11 @@ class Inflation(NamedTuple):
     def words(self) -> str:
         if self.cost is None:
             return f"not measured: {self.note}"
-        words = f"{figure(self.cost.first)} with it, {figure(self.cost.second)} without: {_gap_words(self.cost.gap)}"
+        words = (
+            f"{figure(self.cost.first)} with it, {figure(self.cost.second)} without: {_inflation_words(self.cost.gap)}"
+        )
         if self.alone and self.is_masked:
-            words += f"; once the others are fixed, {_gap_words(self.alone.gap)}"
+            words += f"; once the others are fixed, {_inflation_words(self.alone.gap)}"
         return f"{words}; {self.note}" if self.note else words
 
     def to_dict(self) -> dict[str, Any]:
@@ -62,17 +64,17 @@ class Inflation(NamedTuple):
             "columns": list(self.columns),
             "fingerprint": self.fingerprint,
             "mend": self.fix,
-            **_measured(self.cost),
-            "alone": self.alone and _measured(self.alone),
+            **_difference_keys(self.cost),
+            "alone": self.alone and _difference_keys(self.alone),
             "note": self.note,
         }
 
 
-def _gap_words(gap: Estimate) -> str:
+def _inflation_words(gap: Estimate) -> str:
     return f"{'within noise' if gap.within_noise else f'inflated by {figure(gap.value)}'} ({interval(gap)})"
 
 
-def _measured(cost: Difference | None) -> dict[str, Any]:
+def _difference_keys(cost: Difference | None) -> dict[str, Any]:
     return {
         "score_with": cost and cost.first,
         "score_without": cost and cost.second,

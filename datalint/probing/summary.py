@@ -108,7 +108,7 @@ def control_words(report: Probed) -> str:
 
 
 def other_findings(report: Probed) -> list[Finding]:
-    """Those without a score inflation: the probe's own, and those about the spec's upkeep."""
+    """Those without a score inflation: the probe's own, and those about maintaining the spec."""
     measured = {leak.fingerprint for leak in report.prices}
     others = (found for found in report.findings if found.fingerprint not in measured)
     return [found for found in others if found.severity != "info" or found.evidence == "model"]

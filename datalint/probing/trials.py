@@ -87,7 +87,7 @@ class Trial:
         return Difference(float(own[0]), float(other.scores[0]), Estimate.of(own - other.scores), same or narrowed)
 
 
-class Bench:
+class Evaluator:
     """Fits a model to one target, and never fits or scores the same features on the same rows twice."""
 
     def __init__(
