@@ -55,8 +55,8 @@ def check(
         show_values: Whether examples carry cell values.
         engine: `polars` or `spark`; by default the one that `data` belongs to.
     """
-    request = _request(data, _splitter(cv), features, data_root, select, ignore, show_values, engine)
-    return CheckReport.of(_examined(spec, request._replace(read_data=read_data)).report())
+    request = _request(data, _cv(cv), features, data_root, select, ignore, show_values, engine)
+    return CheckReport.of(_finished_run(spec, request._replace(read_data=read_data)).report())
 
 
 def scan(
@@ -106,7 +106,8 @@ def scan(
     calls.refuse_unknown("scan", unknown, [name for name in options if name not in ("sets", "unknown")])
     named = calls.sets_of(sets)
     options, frames = calls.scan_options(named, options)
-    request = _request(None if options["data"] else named, None, None, None, select, ignore, show_values, engine)
+    data = None if options["data"] else named
+    request = _request(data, select=select, ignore=ignore, show_values=show_values, engine=engine)
     request = request._replace(exports=frames, require=rulebook.known(_names(require)))
     title = without_credentials(options["data"] or prose.listed(f"<{name}>" for name in named))
     try:
@@ -139,7 +140,7 @@ def fix(
     from datalint.analysis.arrays import one_blas_thread
     from datalint.fixing.frames import fixed_frames
 
-    request = _request(data, None, features, data_root, (), (), False, None)
+    request = _request(data, features=features, data_root=data_root)
     with one_blas_thread():
         return fixed_frames(_loaded(spec, request), request, warnings=warnings, progress=progress)
 
@@ -171,8 +172,8 @@ def probe(
     from datalint.probing.result import read_earlier
 
     earlier = None if compare is None else read_earlier(compare)
-    request = _request(data, _splitter(cv, estimator), features, data_root, select, ignore, show_values, engine)
-    return analysis.probe(_examined(spec, request), estimator=estimator, earlier=earlier, progress=progress)
+    request = _request(data, _cv(cv, estimator), features, data_root, select, ignore, show_values, engine)
+    return analysis.probe(_finished_run(spec, request), estimator=estimator, earlier=earlier, progress=progress)
 
 
 @calls.takes_a_spec
@@ -211,7 +212,7 @@ def errors(
         raise CannotCheck("`predictions` names columns; add the predictions to the data as a column, and pass its name")
     named = None if positive is None else str(positive)
     asked = Asked(_names(predictions), predictions_file, _names(key), set, threshold, named, estimator)
-    request = _request(data, _splitter(cv, estimator), features, data_root, (), (), show_values, engine)
+    request = _request(data, _cv(cv, estimator), features, data_root, show_values=show_values, engine=engine)
     return analyse(_loaded(spec, request), request, asked, progress)
 
 
@@ -246,9 +247,7 @@ def replay(
 
     if not isinstance(sources, Mapping | None):
         raise CannotCheck("`sources` must be a mapping of the spec's source names to frames")
-    request = _request(None, None, features, data_root, select, ignore, show_values, None)._replace(
-        sources=sources or {}
-    )
+    request = _request(None, None, features, data_root, select, ignore, show_values)._replace(sources=sources or {})
     pipeline = Function(build, frames)
     replayed = analysis.replay(
         _loaded(spec, request), request, pipeline, builds=builds, sample=sample, progress=progress
@@ -270,23 +269,23 @@ def splitter(
     """A scikit-learn splitter of these rows, in place of the spec's split. The other arguments are those of `check`.
 
     Folds run in time order with the maturation as their gap, or are purged where the spec's split is. New entities
-    and duplicates stay on one side. Raises `CannotCheck` where the rows allow no such folds.
+    and duplicates stay in one set. Raises `CannotCheck` where the rows allow no such folds.
     """
     from datalint.models.splitter import splitter
 
-    request = _request(data, None, features, data_root, (), (), False, engine)
+    request = _request(data, features=features, data_root=data_root, engine=engine)
     return splitter(_loaded(spec, request), request, n_splits)
 
 
 def _request(
     data: Any,
-    cv: Any,
-    features: Iterable[str] | None,
-    data_root: str | os.PathLike[str] | None,
-    select: Iterable[str],
-    ignore: Iterable[str],
-    show_values: bool,
-    engine: str | None,
+    cv: Any = None,
+    features: Iterable[str] | None = None,
+    data_root: str | os.PathLike[str] | None = None,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    show_values: bool = False,
+    engine: str | None = None,
 ) -> Request:
     return Request(
         data_root=None if data_root is None else os.fspath(data_root),
@@ -300,7 +299,8 @@ def _request(
     )
 
 
-def _splitter(cv: Any, estimator: Any = None) -> Any:
+def _cv(cv: Any, estimator: Any = None) -> Any:
+    """A number of folds becomes a splitter, as in scikit-learn."""
     if not isinstance(cv, Integral):
         return cv
     from datalint.models.folds import DefaultFolds
@@ -308,7 +308,7 @@ def _splitter(cv: Any, estimator: Any = None) -> Any:
     return DefaultFolds(int(cv), estimator)
 
 
-def _examined(spec: SpecLike, request: Request) -> Run:
+def _finished_run(spec: SpecLike, request: Request) -> Run:
     loaded = _loaded(spec, request)
     if not request.has_rows(loaded):
         return Run(loaded, request).run()

@@ -24,38 +24,38 @@ _OF_THE_REPORT = {
 """The command's options that say what becomes of a report."""
 
 
-def is_path(value: object) -> bool:
+def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
 def takes_a_spec(function: Callable[P, T]) -> Callable[P, T]:
-    """Refuses data in the spec's place, before Python can object to the arguments that follow it."""
+    """Refuses data in place of the spec, before Python can object to the arguments that follow it."""
     name = function.__name__
     keywords = list(signature(function).parameters)
     example = "spec, build" if name == "replay" else '{"label": "y"}, frame'
 
     @wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
-        spec = args[0] if args else kwargs.get("spec")
+        spec, data, third = (*(args or [kwargs.get("spec")]), None, None)[:3]
         is_mapping = isinstance(spec, Mapping) and not any(
             hasattr(type(one), "columns") or getattr(one, "shape", ()) for one in spec.values()
         )
-        if not (is_path(spec) or is_mapping) or "label" in kwargs:
+        if not (_is_path(spec) or is_mapping) or "label" in kwargs:
             raise CannotCheck(
                 f"`{name}` takes a spec first, as a path or a mapping: datalint.{name}({example})",
                 f"to look at data that has no spec: {ONE_PAIR}, {TWO_PAIRS} or {FRAMES}",
             )
-        if len(args) > 2 and hasattr(args[1], "shape") and hasattr(args[2], "__len__"):
+        if hasattr(data, "shape") and hasattr(third, "__len__"):
             raise CannotCheck(
                 f"`{name}` takes its data as one argument: datalint.{name}(spec, (X, y)), "
                 f'or datalint.{name}(spec, {{"train": train, "test": test}})'
             )
-        if len(args) > 1 and _are_sets(args[1]):
+        if _are_sets(data):
             raise CannotCheck(
                 f'`{name}` takes its sets by name: datalint.{name}(spec, {{"train": train, "test": test}})'
             )
-        if name == "splitter" and len(args) > 1 and isinstance(args[1], int):
-            raise CannotCheck(f"`splitter` takes the rows next: datalint.splitter(spec, frame, n_splits={args[1]})")
+        if name == "splitter" and isinstance(data, int):
+            raise CannotCheck(f"`splitter` takes the rows next: datalint.splitter(spec, frame, n_splits={data})")
         refuse_unknown(name, (key for key in kwargs if key not in keywords), keywords)
         return function(*args, **kwargs)
 
@@ -91,10 +91,10 @@ def sets_of(given: Sequence[Any]) -> dict[str, Any]:
         named = {str(name): one for name, one in given[0].items()}
         sets = {name: named[name] for name in in_order(named)}
     else:
-        sets = dict(zip(set_names([str(one) if is_path(one) else "set" for one in given[1:]]), given, strict=False))
+        sets = dict(zip(set_names([str(one) if _is_path(one) else "set" for one in given[1:]]), given, strict=False))
     if not sets:
         raise CannotCheck(f"`scan` needs data: {FRAMES}, or {TWO_PAIRS}")
-    if any(is_path(one) and str(one).endswith((".yaml", ".yml")) for one in given) or "label" in sets:
+    if any(_is_path(one) and str(one).endswith((".yaml", ".yml")) for one in given) or "label" in sets:
         raise CannotCheck(f"`scan` takes no spec; call datalint.check(spec, frame), or {FRAMES}")
     if len(given) == 1 and _are_sets(given[0]):
         raise CannotCheck(f"each argument of `scan` is one set; call {FRAMES}, or {TWO_PAIRS}")
@@ -103,7 +103,7 @@ def sets_of(given: Sequence[Any]) -> dict[str, Any]:
         if is_pair(one):
             if is_table(one[1]) and len(column_names(one[1])) > 1:
                 raise CannotCheck(f"the y of `{name}` has several columns, but must be one label: {TWO_PAIRS}")
-        elif not is_path(one):
+        elif not _is_path(one):
             is_y = is_table(first) and is_table(one) and len(column_names(one)) == 1 < len(column_names(first))
             if is_y or not is_table(one):
                 meant = TWO_PAIRS if len(others) > 1 or is_pair(first) or isinstance(first, tuple | list) else ONE_PAIR
@@ -114,7 +114,7 @@ def sets_of(given: Sequence[Any]) -> dict[str, Any]:
     return sets
 
 
-def label_of(sets: Mapping[str, Any], label: Any) -> str:
+def _label_of(sets: Mapping[str, Any], label: Any) -> str:
     """The label's column. That of pairs takes a name which no X has: a label left in X is a leak to report."""
     from datalint.io.arrays import column_names, is_pair, is_table
 
@@ -142,7 +142,7 @@ def scan_options(sets: Mapping[str, Any], keywords: Mapping[str, Any]) -> tuple[
         return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
     def path(export: Any, name: str) -> str:
-        if is_path(export):
+        if _is_path(export):
             return str(export)
         frames[name] = export
         return name
@@ -152,9 +152,9 @@ def scan_options(sets: Mapping[str, Any], keywords: Mapping[str, Any]) -> tuple[
             raise CannotCheck(f'`{name}` names a column; add the values to the data, and pass {name}="their_column"')
     if len(sets) > 1 and options["split_column"] is not None:
         raise CannotCheck("give held-out sets or `split_column=`, not both")
-    are_files = all(map(is_path, sets.values())) and not isinstance(keywords["sets"][0], Mapping)
+    are_files = all(map(_is_path, sets.values())) and not isinstance(keywords["sets"][0], Mapping)
     options["data"], *options["held_out"] = map(str, sets.values()) if are_files else [None]
-    options["label"] = label_of(sets, options["label"])
+    options["label"] = _label_of(sets, options["label"])
     options |= {name: several(name) for name in ("entity", "taken_at")}
     options |= {name: str(options[name]) for name in ("time", "split_column") if options[name] is not None}
     options["snapshot"] = [path(one, f"<snapshot {number}>") for number, one in enumerate(several("snapshot"), 1)]

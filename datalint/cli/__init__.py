@@ -1,5 +1,6 @@
 """The command line. Each command is a module here with `configure(parser)` and `execute(args) -> status`.
 
+One that must change its words before argparse sees them also has `before_parsing(argv, parser) -> argv`.
 Nothing is imported until `run` can answer Ctrl-C.
 """
 

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_report_options(parser)
 
 
-def with_file_names_marked(argv: Sequence[str]) -> list[str]:
+def before_parsing(argv: Sequence[str], _: argparse.ArgumentParser) -> list[str]:
     """pre-commit puts file names after the options with no `--`, so `-notes.txt` would be read as an option."""
     words = list(argv)
     if "--changed" in words and "--" not in words:

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_report_options(parser)
 
 
-def with_file_names_marked(argv: Sequence[str]) -> list[str]:
+def before_parsing(argv: Sequence[str], _: argparse.ArgumentParser) -> list[str]:
     """pre-commit puts file names after the options with no `--`, so `-old.py` would be read as an option."""
     return [
         f"./{word}" if word[:1] == "-" and word.endswith(CODE_ENDINGS) and os.path.lexists(word) else word

@@ -8,6 +8,8 @@ from typing import cast
 from datalint import __version__
 from datalint.cli import signals
 
+_USAGE_ERROR = 2
+"""The status with which argparse exits."""
 GROUPS = {
     "with no spec": {
         "code": "find leaks in Python scripts and notebooks",
@@ -54,19 +56,17 @@ def dispatch(argv: list[str]) -> int:
     chosen = argv[0] if argv and argv[0] in COMMANDS else None
     for name in [chosen] if chosen else COMMANDS:
         command = commands.add_parser(name, description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.")
-        if chosen:
-            import_module(f"datalint.cli.{name}").configure(command)
-    if chosen in ("check", "code"):
-        argv = import_module(f"datalint.cli.{chosen}").with_file_names_marked(argv)
-    if chosen in ("replay", "review"):
-        argv, words = import_module("datalint.cli.replay").split_command(argv)
-        command.set_defaults(words=words)
+    if chosen:
+        module = import_module(f"datalint.cli.{chosen}")
+        module.configure(command)
+        if hasattr(module, "before_parsing"):
+            argv = module.before_parsing(argv, command)
     try:
         args = parser.parse_args(argv)
         if "resolve" in args:
             args.resolve(args)
     except SystemExit as stop:
-        if stop.code == 2 and chosen and (formats := command.get_default("formats")):
+        if stop.code == _USAGE_ERROR and chosen and (formats := command.get_default("formats")):
             from datalint.cli.destinations import claim_after_wrong_call
 
             claim_after_wrong_call(chosen, argv[1:], formats)

@@ -41,11 +41,12 @@ class Destination(NamedTuple):
 
 def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
     """`--format` and `--output`. Once parsed, `args.destinations` holds them all, and `args.format` the main one."""
+    choices = prose.listed(formats, len(formats), "or")
 
     def destination(typed: str) -> Destination:
         name, equals, file = typed.partition("=")
         if name not in formats:
-            raise argparse.ArgumentTypeError(f"there is no format {name!r}; choose {prose.listed(formats, 9, 'or')}")
+            raise argparse.ArgumentTypeError(f"there is no format {name!r}; choose {choices}")
         if equals and not file:
             raise argparse.ArgumentTypeError(f"name a file after {typed}")
         return Destination(name, Path(file) if file else None)
@@ -70,7 +71,7 @@ def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str]) 
         default=[],
         type=destination,
         metavar="FORMAT[=FILE]",
-        help=f"{prose.listed(formats, 9, 'or')} (default: {formats[0]}); repeat it with =FILE for several",
+        help=f"{choices} (default: {formats[0]}); repeat it with =FILE for several",
     )
     parser.add_argument("--output", type=Path, metavar="FILE", help="write to this file in place of standard output")
     parser.set_defaults(resolve=resolve, formats=formats)

@@ -49,5 +49,5 @@ def execute(args: argparse.Namespace) -> int:
     if args.export:
         report.export(args.export, args.cohort)
     formats = {"text": report.to_text, "json": lambda: json_text(report.to_dict()), "html": report.to_html}
-    output.deliver(args, lambda format, colour: formats[format]())
+    output.deliver(args, lambda format, _: formats[format]())
     return 0

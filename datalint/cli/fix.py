@@ -19,7 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--warnings", action="store_true", help="fix warnings too, and not only errors")
     add_data_root_option(parser)
-    parser.set_defaults(engine=None)
 
 
 def execute(args: argparse.Namespace) -> int:

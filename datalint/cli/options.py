@@ -3,7 +3,7 @@
 import argparse
 
 from datalint.cli.output import rules_named
-from datalint.spec.options import READING
+from datalint.spec.options import READING, flag
 from datalint.spec.request import Request
 
 
@@ -28,7 +28,7 @@ def request_of(args: argparse.Namespace) -> Request:
     return Request(
         read_data=not given.get("no_data"),
         data_root=given.get("data_root"),
-        engine=args.engine,
+        engine=given.get("engine"),
         show_values=given.get("show_values", False),
         heuristics=not given.get("no_screens"),
         select=rules_named(given.get("select", [])),
@@ -56,7 +56,7 @@ def add_table_options(parser: argparse.ArgumentParser, *, required: bool = True)
     )
     reading = parser.add_argument_group("reading options")
     for name, purpose in READING.items():
-        reading.add_argument(f"--{name.replace('_', '-')}", help=purpose)
+        reading.add_argument(flag(name), help=purpose)
     reading.add_argument(
         "--null-value", action="append", metavar="TEXT", help="a cell that means null, in place of the usual spellings"
     )

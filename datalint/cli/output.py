@@ -17,7 +17,7 @@ from datalint.reporters.wording import unmet
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
-    """`args.render(report, format, colour)` spells the report. A command may put its own in that place."""
+    """`args.render(report, format, colour)` spells the report. A command may set its own."""
     add_output_options(parser, reporters.FORMATS)
     parser.set_defaults(render=reporters.render)
     parser.add_argument(

@@ -29,7 +29,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_pipeline_options(parser)
     add_data_root_option(parser)
     output.add_report_options(parser)
-    parser.set_defaults(engine=None)
 
 
 def add_pipeline_options(parser: argparse.ArgumentParser) -> None:
@@ -44,17 +43,17 @@ def add_pipeline_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--builds", type=int, metavar="N", help="the most calls of the pipeline (default: 24)")
     group.add_argument("--sample", type=int, metavar="N", help="run the experiments on this many whole entities")
     group.add_argument("--timeout", type=float, metavar="SECONDS", help="the limit for one build (default: 3600)")
-    parser.set_defaults(words=())
 
 
-def split_command(argv: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The options, and the command after `--`. A lone word there is a spec, as it is to any other program."""
+def before_parsing(argv: Sequence[str], parser: argparse.ArgumentParser) -> list[str]:
+    """The command after `--` becomes `args.words`. A lone word there is a spec, as it is to any other program."""
     words = list(argv)
     end = words.index("--") if "--" in words[:-2] else len(words)
-    return words[:end], words[end + 1 :]
+    parser.set_defaults(words=words[end + 1 :])
+    return words[:end]
 
 
-def asks_for_replay(args: argparse.Namespace) -> bool:
+def is_asked_for(args: argparse.Namespace) -> bool:
     options = args.function, args.frames, args.sql, args.dialect, args.builds, args.sample, args.timeout
     return bool(args.words) or any(option is not None for option in options)
 

@@ -4,10 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from datalint.cli import output
+from datalint.cli import output, replay
 from datalint.cli.destinations import Destination, add_output_options
 from datalint.cli.options import add_data_options, request_of
-from datalint.cli.replay import add_pipeline_options, asks_for_replay, replayed
 from datalint.cli.terminal import progress, show
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck
@@ -16,6 +15,8 @@ from datalint.review import answers, comment, page
 from datalint.review.answers.file import read
 from datalint.review.meeting import prepare
 from datalint.spec.loading import load
+
+before_parsing = replay.before_parsing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,13 +31,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="write answers that were downloaded from the page into the spec",
     )
-    add_pipeline_options(parser)
+    replay.add_pipeline_options(parser)
     add_data_options(parser)
     add_output_options(parser, ["html", "markdown"])
 
 
 def execute(args: argparse.Namespace) -> int:
-    if asks_for_replay(args) and (args.apply or args.no_data or args.engine == "spark"):
+    if replay.is_asked_for(args) and (args.apply or args.no_data or args.engine == "spark"):
         raise CannotCheck("replaying a pipeline cannot go with --apply, --no-data or --engine spark")
     if args.apply:
         return _apply(args)
@@ -46,7 +47,7 @@ def execute(args: argparse.Namespace) -> int:
         raise CannotCheck("name a file for the page, such as --output review.html; or use --format markdown")
     progress(args.spec.as_posix())
     spec = load(args.spec)
-    run = replayed(spec, args).run if asks_for_replay(args) else Run(spec, request_of(args))
+    run = replay.replayed(spec, args).run if replay.is_asked_for(args) else Run(spec, request_of(args))
     meeting = prepare(run, args.owner, probing=args.probe, progress=progress)
     output.deliver(args, lambda format, _: (page if format == "html" else comment).render(meeting))
     return 0
@@ -58,7 +59,7 @@ def _apply(args: argparse.Namespace) -> int:
             "--apply edits the spec and makes no page, so it takes no --owner, --probe, --format or --output"
         )
     progress(args.spec.as_posix())
-    examination = Run(load(args.spec), request_of(args))
-    applied = answers.apply(examination, {path.as_posix(): read(path, examination) for path in args.apply})
+    run = Run(load(args.spec), request_of(args))
+    applied = answers.apply(run, {path.as_posix(): read(path, run) for path in args.apply})
     show(inert_lines(applied.lines), sys.stdout)
     return 0 if applied.is_complete else 1

@@ -14,7 +14,7 @@ from datalint.reporters.escaping import command_line
 from datalint.spec.options import flag, spec_of
 
 WHAT_A_SPLIT_ADDS = (
-    "Give a held-out file or --split-column to also find duplicates and entities on both sides, and encodings,\n"
+    "Give a held-out file or --split-column to also find duplicates and entities in two sets, and encodings,\n"
     "imputed values and scales that were fitted on held-out rows.\n"
 )
 

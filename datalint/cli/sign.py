@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     progress(args.spec.as_posix())
-    opened = Run(load(args.spec), request_of(args))
-    said = sign(opened.timeline, args.owner, opened.dataset.table.fields if opened.dataset else None)
-    show(inert_lines(said), sys.stdout)
+    run = Run(load(args.spec), request_of(args))
+    lines = sign(run.timeline, args.owner, run.dataset.table.fields if run.dataset else None)
+    show(inert_lines(lines), sys.stdout)
     return 0

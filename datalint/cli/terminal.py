@@ -15,6 +15,8 @@ QUIET_SECONDS = 1.5
 """A run that ends sooner shows no progress, which would only flicker."""
 _REDRAW_SECONDS = 0.25
 """Often enough to look alive."""
+_USUAL_COLUMNS = 80
+"""For a terminal that does not give its width."""
 _ERASE_LINE = "\r\x1b[K"
 
 
@@ -42,7 +44,7 @@ class _ProgressLine(threading.Thread):
         with suppress(OSError):
             while not self.done.is_set():
                 # A line that wrapped could not be erased. No character is wider than two cells.
-                room = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+                room = (os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_COLUMNS) - 1
                 line = f"[{time.monotonic() - began:.0f}s] {printable(self.step)}"
                 self._draw(line[: room if line.isascii() else room // 2])
                 self.done.wait(_REDRAW_SECONDS)

@@ -1,4 +1,4 @@
-"""The review as a pull-request comment. What is settled comes last, so that a long one loses only that."""
+"""The review as a pull-request comment. Answered questions come last, so that a long one loses only those."""
 
 from collections.abc import Iterator
 
@@ -7,8 +7,11 @@ from datalint.reporters import markdown
 from datalint.reporters.html.parts import SYMBOLS
 from datalint.reporters.markdown import text
 from datalint.review.meeting import NO_OWNER, Meeting
-from datalint.review.meeting.questions import ALWAYS_ASKED, Question, account
+from datalint.review.meeting.questions import ALWAYS_ASKED, Question, timing_words
 from datalint.review.meeting.verdict import TONES
+
+MOST_NAMED = 12
+"""Of a question's columns: enough to recognise the group."""
 
 
 def render(meeting: Meeting) -> str:
@@ -40,12 +43,12 @@ def _lines(meeting: Meeting) -> Iterator[str]:
                 f"  - **{found.severity}**: {text(f'{found.message}.{meeting.score_inflation(found)}')}"
                 for found in question.evidence
             )
-    if settled := [question for question in meeting.questions if not question.is_open]:
-        yield from ("", f"<details><summary>{prose.counted(len(settled), 'question')} with an answer</summary>", "")
-        yield from (f"- {_question(meeting, question)}" for question in settled)
+    if answered := [question for question in meeting.questions if not question.is_open]:
+        yield from ("", f"<details><summary>{prose.counted(len(answered), 'question')} with an answer</summary>", "")
+        yield from (f"- {_question(meeting, question)}" for question in answered)
         yield from ("", "</details>")
 
 
 def _question(meeting: Meeting, question: Question) -> str:
-    members = f" They are {prose.named(question.columns, most=12)}." * (len(question.columns) > 1)
-    return f"**{question.status}**: {text(account(meeting.examination.timeline, question) + members)}"
+    members = f" They are {prose.named(question.columns, most=MOST_NAMED)}." * (len(question.columns) > 1)
+    return f"**{question.status}**: {text(timing_words(meeting.run.timeline, question) + members)}"

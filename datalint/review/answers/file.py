@@ -13,6 +13,7 @@ from datalint.credentials import without_credentials
 from datalint.engine.run import Run
 from datalint.files import read_whole, repository_of
 from datalint.findings import CannotCheck
+from datalint.review.answers.entries import value_of, words
 from datalint.spec.durations import Duration, parse_duration
 from datalint.spec.meanings import Meaning, prediction_fact
 from datalint.spec.models import Timestamp
@@ -57,8 +58,8 @@ class Origin(Model):
     rows: str | None = Field(description="A digest of the table's size and first rows, which outlives a move.")
 
     @classmethod
-    def of(cls, examination: Run) -> "Origin | None":
-        folder, data = _folder(examination.spec), examination.dataset
+    def of(cls, run: Run) -> "Origin | None":
+        folder, data = _folder(run.spec), run.dataset
         if repository_of(folder):
             return None
         rows = None
@@ -84,6 +85,10 @@ class Declared(Model):
 
     available_at: str | None
     owner: str | None
+
+    @classmethod
+    def of(cls, spec: Spec, name: str) -> "Declared":
+        return cls(available_at=words(value_of(spec, name, "available_at")), owner=spec.owner(name))
 
 
 class Answer(Model):
@@ -135,13 +140,13 @@ class AnswersFile(Model):
     unfinished: tuple[str, ...] = Field(default=(), description="Columns with half an answer, or set apart with none.")
 
     @classmethod
-    def blank(cls, examination: Run, owner: str | None) -> "AnswersFile":
+    def blank(cls, run: Run, owner: str | None) -> "AnswersFile":
         return cls(
             format=FORMAT,
             version=VERSION,
-            dataset=Subject.of(examination.spec),
-            origin=Origin.of(examination),
-            prediction_point=prediction_fact(examination.spec),
+            dataset=Subject.of(run.spec),
+            origin=Origin.of(run),
+            prediction_point=prediction_fact(run.spec),
             owner=owner,
             answers=(),
         )
@@ -151,10 +156,10 @@ class AnswersFile(Model):
         return {*self.unfinished, *(name for answer in self.answers for name in answer.columns)}
 
 
-def read(path: Path, examination: Run) -> AnswersFile:
+def read(path: Path, run: Run) -> AnswersFile:
     """The answers at `path`, which must be about the spec's dataset and prediction point."""
-    spec, file, given = examination.spec, path.as_posix(), _parsed(path)
-    expected = AnswersFile.blank(examination, None)
+    spec, file, given = run.spec, path.as_posix(), _parsed(path)
+    expected = AnswersFile.blank(run, None)
     for key, ours in expected.dataset:
         if (theirs := getattr(given.dataset, key)) != ours:
             found, wanted = (json.dumps(value, ensure_ascii=False) for value in (theirs, ours))

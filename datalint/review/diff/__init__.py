@@ -8,7 +8,7 @@ from datalint.reporters import markdown
 from datalint.reporters.escaping import inert_lines, json_text
 from datalint.review.diff.changes import DIRECTIONS, Change, other_changes
 from datalint.review.diff.columns import column_changes
-from datalint.review.diff.settings import setting_changes, tolerance_changes
+from datalint.review.diff.settings import setting_changes
 from datalint.spec.resolved import Spec
 
 FORMATS = ("text", "markdown", "json")
@@ -17,7 +17,7 @@ VERSION = 1
 
 def compare(old: Spec, new: Spec) -> list[Change]:
     """Loosenings first, then by owner. What is no column's or source's belongs to the spec's owner."""
-    general = (*setting_changes(old, new), *tolerance_changes(old, new), *other_changes(old, new))
+    general = (*setting_changes(old, new), *other_changes(old, new))
     changes = [*(c._replace(owner=c.owner or new.model.owner) for c in general), *column_changes(old, new)]
     return sorted(dict.fromkeys(changes), key=lambda change: (DIRECTIONS.index(change.direction), change.owner or ""))
 

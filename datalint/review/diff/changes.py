@@ -57,7 +57,7 @@ def tighter_if(test: object) -> Direction:
     return "tightened" if test else "loosened"
 
 
-def stated(
+def fact_change(
     key: str, what: str, was: str | None, now: str | None, direction: Direction = "loosened"
 ) -> Iterator[Change]:
     """One fact, where it differs."""
@@ -71,11 +71,13 @@ def stated(
         yield Change(direction, key, f"{what} is now {now}; it was {was}")
 
 
-def waited(key: str, what: str, was: Duration | None, now: Duration | None, *, safe: bool = True) -> Iterator[Change]:
+def duration_change(
+    key: str, what: str, was: Duration | None, now: Duration | None, *, safe: bool = True
+) -> Iterator[Change]:
     """A length of time. Where it is `safe`, stating or lengthening it tightens."""
     longer = now is not None and (was is None or not was.may_exceed(now))
     before, after = (None if length is None else evened(length).words() for length in (was, now))
-    return stated(key, what, before, after, tighter_if(safe and longer))
+    return fact_change(key, what, before, after, tighter_if(safe and longer))
 
 
 def other_changes(old: Spec, new: Spec) -> Iterator[Change]:

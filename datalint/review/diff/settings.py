@@ -8,7 +8,7 @@ from pathlib import Path
 
 from datalint import prose, rulebook
 from datalint.credentials import without_credentials
-from datalint.review.diff.changes import Change, Direction, stated, tighter_if, waited
+from datalint.review.diff.changes import Change, Direction, duration_change, fact_change, tighter_if
 from datalint.spec.calendars import EPOCH
 from datalint.spec.columns import is_pattern, matches
 from datalint.spec.data import Data
@@ -26,7 +26,7 @@ _STRICTNESS = ("off", "info", "warning", "error")
 
 def setting_changes(old: Spec, new: Spec) -> Iterator[Change]:
     was, now = old.model, new.model
-    yield from stated("owner", "the spec's owner", was.owner, now.owner, "changed")
+    yield from fact_change("owner", "the spec's owner", was.owner, now.owner, "changed")
     yield from _prediction_point(old, new)
     yield from _calendar(old, new)
     yield from _label(old, new)
@@ -37,21 +37,26 @@ def setting_changes(old: Spec, new: Spec) -> Iterator[Change]:
     for name in dict.fromkeys((*new.sources, *old.sources)):
         owner = (old.sources.get(name) or new.sources[name]).source.owner
         yield from (change._replace(owner=owner) for change in _source(old, new, name))
+    yield from _preprocessing(old, new)
+    unset = RuleSetting()
+    for name in {**now.rules, **was.rules}:
+        yield from _rule(name, was.rules.get(name, unset), now.rules.get(name, unset))
+    yield from _waivers(old, new)
 
 
 def _prediction_point(old: Spec, new: Spec) -> Iterator[Change]:
     """A later one excuses features, and an earlier one lets labels mature."""
     was, now = old.model.prediction_point, new.model.prediction_point
-    yield from stated("prediction_point", "the prediction point", _moment(was), _moment(now))
+    yield from fact_change("prediction_point", "the prediction point", _moment(was), _moment(now))
     steps = (evened(point.unit).words() if point and point.unit else None for point in (was, now))
-    yield from stated("prediction_point", "the step of the time axis", next(steps), next(steps))
+    yield from fact_change("prediction_point", "the step of the time axis", next(steps), next(steps))
 
 
 def _calendar(old: Spec, new: Spec) -> Iterator[Change]:
     """A day off lengthens a wait, but also moves back the end of a window, so no change is sure to tighten."""
     was, now = (spec.model.calendar.business_days for spec in (old, new))
     before, after = (", ".join(calendar.weekend) or "no day" for calendar in (was, now))
-    yield from stated("calendar", "the weekend", before, after)
+    yield from fact_change("calendar", "the weekend", before, after)
     for one, other, verb in ((now, was, "gains"), (was, now, "loses")):
         if days := [str(EPOCH + timedelta(days=day)) for day in sorted({*one.holidays} - {*other.holidays})]:
             holidays = prose.agreeing(days, "the holiday", "the holidays")
@@ -60,26 +65,28 @@ def _calendar(old: Spec, new: Spec) -> Iterator[Change]:
 
 def _label(old: Spec, new: Spec) -> Iterator[Change]:
     was, now = old.model.label, new.model.label
-    yield from stated("label", "the label", f"`{was.column}`", f"`{now.column}`")
+    yield from fact_change("label", "the label", f"`{was.column}`", f"`{now.column}`")
     # A longer wait excuses the labels that changed since an earlier export.
     # Where the label is held to its maturation, a longer one lets it read more.
     is_tested = bool(new.model.snapshots or now.aggregate)
-    yield from waited("label", "the label's maturation", was.takes, now.takes, safe=not is_tested)
+    yield from duration_change("label", "the label's maturation", was.takes, now.takes, safe=not is_tested)
     # An earlier timestamp or start shortens the wait for labels; a later one hides outcomes before the prediction.
-    yield from stated(
+    yield from fact_change(
         "label", "the time when each label is known", _moment(was.available_at), _moment(now.available_at)
     )
     (start, end), (new_start, new_end) = old.label_period, new.label_period
-    yield from stated("label", "the start of the label's period", signed(start), signed(new_start))
+    yield from fact_change("label", "the start of the label's period", signed(start), signed(new_start))
     if any(label.window and label.window.to is not None for label in (was, now)):
         before, after = (None if one is None else signed(one) for one in (end, new_end))
         longer = end is not None and new_end is not None and not end.may_exceed(new_end)
-        yield from stated("label", "the end of the label's period", before, after, tighter_if(longer and not is_tested))
+        yield from fact_change(
+            "label", "the end of the label's period", before, after, tighter_if(longer and not is_tested)
+        )
     made, new_made = label_aggregate_fact(old), label_aggregate_fact(new)
-    yield from stated("label", "the label's aggregate", made, new_made, tighter_if(made is None))
+    yield from fact_change("label", "the label's aggregate", made, new_made, tighter_if(made is None))
     until, new_until = was.observed_until, now.observed_until
     sooner = tighter_if(_is_sooner(new_until, until))
-    yield from stated("label", "the time of extraction", _moment(until), _moment(new_until), sooner)
+    yield from fact_change("label", "the time of extraction", _moment(until), _moment(new_until), sooner)
 
 
 def _entities(old: Spec, new: Spec) -> Iterator[Change]:
@@ -95,10 +102,10 @@ def _entities(old: Spec, new: Spec) -> Iterator[Change]:
     for keys in {**now, **was}:
         before, after = (_SCORING[entities[keys]] if keys in entities else None for entities in (was, now))
         stricter = before and after and order.index(now[keys]) > order.index(was[keys])
-        yield from stated("entities", f"the entity {prose.named(keys)}", before, after, tighter_if(stricter))
+        yield from fact_change("entities", f"the entity {prose.named(keys)}", before, after, tighter_if(stricter))
     if was and was.keys() == now.keys():
         first, new_first = (_values(spec.model.entities[0].keys) for spec in (old, new))
-        yield from stated("entities", "the first entity, by which a splitter groups rows,", first, new_first)
+        yield from fact_change("entities", "the first entity, by which a splitter groups rows,", first, new_first)
 
 
 def _source(old: Spec, new: Spec, name: str) -> Iterator[Change]:
@@ -108,14 +115,14 @@ def _source(old: Spec, new: Spec, name: str) -> Iterator[Change]:
         yield Change("loosened", "sources", f"the source `{name}` is gone")
     else:
         was, now, of = old.sources[name].source, new.sources[name].source, f"of the source `{name}`"
-        yield from stated("sources", f"the time {of}", was.time and f"`{was.time}`", now.time and f"`{now.time}`")
-        yield from waited("sources", f"the delay {of}", was.delay, now.delay)
-        yield from stated("sources", f"the arrival {of}", _moment(was.available_at), _moment(now.available_at))
+        yield from fact_change("sources", f"the time {of}", was.time and f"`{was.time}`", now.time and f"`{now.time}`")
+        yield from duration_change("sources", f"the delay {of}", was.delay, now.delay)
+        yield from fact_change("sources", f"the arrival {of}", _moment(was.available_at), _moment(now.available_at))
         ends = (source.valid_to and f"`{source.valid_to}`" for source in (was, now))
-        yield from stated("sources", f"the end of each event {of}", next(ends), next(ends))
+        yield from fact_change("sources", f"the end of each event {of}", next(ends), next(ends))
         folder, new_folder = (os.path.relpath(spec.sources[name].folder, spec.path.parent) for spec in (old, new))
         yield from _table("sources", f"the data {of}", was.data, now.data, folder, new_folder)
-        yield from stated("sources", f"the owner {of}", was.owner, now.owner, "changed")
+        yield from fact_change("sources", f"the owner {of}", was.owner, now.owner, "changed")
 
 
 def _exports(old: Spec, new: Spec) -> Iterator[Change]:
@@ -136,14 +143,14 @@ def _exports(old: Spec, new: Spec) -> Iterator[Change]:
 def _split(old: Spec, new: Spec) -> Iterator[Change]:
     """Any rows that change sets, or leave them, may be those at fault."""
     was, now = old.model.split, new.model.split
-    yield from stated("split", "the split", _form(was), _form(now))
+    yield from fact_change("split", "the split", _form(was), _form(now))
     if was is None or now is None:
         return
-    yield from stated("split", "the split's strategy", was.strategy, now.strategy)
-    yield from stated("split", "what the split keeps together", _values(was.by), _values(now.by))
-    yield from waited("split", "the split's gap", was.gap, now.gap, safe=_gap_is_enough(old, was))
-    yield from waited("split", "the split's embargo", was.embargo, now.embargo)
-    yield from stated("split", "the list of unused values", _values(was.unused), _values(now.unused))
+    yield from fact_change("split", "the split's strategy", was.strategy, now.strategy)
+    yield from fact_change("split", "what the split keeps together", _values(was.by), _values(now.by))
+    yield from duration_change("split", "the split's gap", was.gap, now.gap, safe=_gap_is_enough(old, was))
+    yield from duration_change("split", "the split's embargo", was.embargo, now.embargo)
+    yield from fact_change("split", "the list of unused values", _values(was.unused), _values(now.unused))
     before, after = (
         {set_title(f"`{one.name}`", one.fold): one.selection for fold in split.declared_sets() for one in fold}
         for split in (was, now)
@@ -155,7 +162,7 @@ def _split(old: Spec, new: Spec) -> Iterator[Change]:
         else:
             yield Change("loosened", "split", f"the set {title} is {'new' if other else 'gone'}")
     if before.keys() == after.keys():
-        yield from stated("split", "the order of the sets", ", ".join(before), ", ".join(after))
+        yield from fact_change("split", "the order of the sets", ", ".join(before), ", ".join(after))
 
 
 def _gap_is_enough(spec: Spec, split: Split) -> bool:
@@ -168,9 +175,9 @@ def _gap_is_enough(spec: Spec, split: Split) -> bool:
 
 
 def _set(title: str, was: Selection, now: Selection) -> Iterator[Change]:
-    yield from stated("split", f"the start of {title}", _moment(was.start), _moment(now.start))
-    yield from stated("split", f"the end of {title}", _moment(was.until), _moment(now.until))
-    yield from stated("split", f"the list of values of {title}", _values(was.values), _values(now.values))
+    yield from fact_change("split", f"the start of {title}", _moment(was.start), _moment(now.start))
+    yield from fact_change("split", f"the end of {title}", _moment(was.until), _moment(now.until))
+    yield from fact_change("split", f"the list of values of {title}", _values(was.values), _values(now.values))
     yield from _table("split", f"the data of {title}", was.data, now.data)
 
 
@@ -178,7 +185,7 @@ def _table(
     key: str, what: str, was: Data | None, now: Data | None, folder: str = ".", new_folder: str = "."
 ) -> Iterator[Change]:
     before, after = _data(was, folder), _data(now, new_folder)
-    yield from stated(key, what, before, after)
+    yield from fact_change(key, what, before, after)
     if before == after and was and now and "://" in (now.place or "") and was.place != now.place:
         yield Change("loosened", key, f"{what} has another login or query in its URL")
 
@@ -230,14 +237,6 @@ def _data(data: Data | None, folder: str = ".") -> str | None:
     return ", ".join([*[f"{'the table ' * bool(data.table)}`{location}`"] * bool(location), *options])
 
 
-def tolerance_changes(old: Spec, new: Spec) -> Iterator[Change]:
-    yield from _preprocessing(old, new)
-    unset = RuleSetting()
-    for name in {**new.model.rules, **old.model.rules}:
-        yield from _rule(name, old.model.rules.get(name, unset), new.model.rules.get(name, unset))
-    yield from _waivers(old, new)
-
-
 def is_reported(spec: Spec, declared: rulebook.Declared, column: str) -> bool:
     """Whether the finding on a column or pattern that is so declared keeps its rule's severity and meets no waiver."""
     rule = rulebook.objecting_to(declared)
@@ -258,7 +257,7 @@ def _preprocessing(old: Spec, new: Spec) -> Iterator[Change]:
         fails = "all" in (after or ()) and not ignored and is_reported(new, "fitted_on_all", "*")
         words = [f"fitted on {prose.listed(sorted(fits))}" if fits else None for fits in (before, after)]
         what = f"the step `{step}` of {prose.named(columns) or 'every feature'}"
-        yield from stated("preprocessing", what, words[0], words[1], tighter_if(fails))
+        yield from fact_change("preprocessing", what, words[0], words[1], tighter_if(fails))
 
 
 def _steps(spec: Spec) -> dict[tuple[str, tuple[str, ...]], set[str]]:
@@ -278,11 +277,11 @@ def _rule(name: str, was: RuleSetting, now: RuleSetting) -> Iterator[Change]:
         highest = _STRICTNESS.index(was.severity or "error")
         lowest = _STRICTNESS.index(now.severity or min(rule.severity, "warning", key=_STRICTNESS.index))
         words = [setting.severity or f"{rule.severity} by default" for setting in (was, now)]
-        yield from stated("rules", f"the rule {name}", words[0], words[1], tighter_if(lowest >= highest))
+        yield from fact_change("rules", f"the rule {name}", words[0], words[1], tighter_if(lowest >= highest))
     for key, threshold in rule.thresholds.items():
         values = [(setting.model_extra or {}).get(key, threshold.value) for setting in (was, now)]
         old, new = (None if value is None else f"{value:.15g}" for value in values)
-        yield from stated("rules", f"the threshold `{key}` of {name}", old, new)
+        yield from fact_change("rules", f"the threshold `{key}` of {name}", old, new)
 
 
 def _waivers(old: Spec, new: Spec) -> Iterator[Change]:

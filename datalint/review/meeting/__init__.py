@@ -33,15 +33,15 @@ class Agenda(NamedTuple):
     @property
     def size(self) -> str:
         columns = prose.counted(sum(len(question.columns) for question in self.questions), "column")
-        unsettled = sum(question.is_open for question in self.questions)
-        return f"{columns} in {prose.counted(len(self.questions), 'question')}, {unsettled or 'none'} open"
+        still_open = sum(question.is_open for question in self.questions)
+        return f"{columns} in {prose.counted(len(self.questions), 'question')}, {still_open or 'none'} open"
 
 
 @dataclass(frozen=True)
 class Meeting:
     """With an `owner`, the verdict, checklist and figures still speak for the whole dataset."""
 
-    examination: Run
+    run: Run
     report: Report
     owner: str | None
     agendas: Sequence[Agenda]
@@ -60,7 +60,7 @@ class Meeting:
 
     @property
     def title(self) -> str:
-        spec = self.examination.spec
+        spec = self.run.spec
         return spec.model.name or spec.path.name
 
     @property
@@ -69,32 +69,32 @@ class Meeting:
 
     @property
     def premise(self) -> str:
-        spec = self.examination.spec
+        spec = self.run.spec
         takes = spec.model.label.takes
         final = f", which is final {takes.relative_to('the prediction')}" if takes else ""
         return f"The model predicts `{spec.label}`{final}; {spec.prediction_words}."
 
 
-def prepare(examination: Run, owner: str | None, *, probing: bool, progress: Progress) -> Meeting:
+def prepare(run: Run, owner: str | None, *, probing: bool, progress: Progress) -> Meeting:
     """Run the rules, and set out what they found for all owners or for one."""
-    spec, data = examination.spec, examination.dataset
+    spec, data = run.spec, run.dataset
     owned = signoffs.columns_by_owner(spec, data.table.fields if data else ())
     if owner is not None:
         require_owner(spec, owner, owned)
-    report, probed = examination.run().report(), None
+    report, probed = run.run().report(), None
     if probing:
         from datalint.probing.analysis import probe
 
-        report = probed = probe(examination, progress=progress)
-    everyones = questions_about(examination.timeline, examination.features, report)
+        report = probed = probe(run, progress=progress)
+    everyones = questions_about(run.timeline, run.features, report)
     unknown = sum(len(q.columns) for q in everyones if q.meaning.is_feature and UNKNOWN in q.meaning.doubts)
-    agendas = [agenda for agenda in _agendas(examination, everyones) if owner in (None, agenda.owner)]
+    agendas = [agenda for agenda in _agendas(run, everyones) if owner in (None, agenda.owner)]
     shown = {name for agenda in agendas for question in agenda.questions for name in question.columns}
     asked = {id(finding) for question in everyones for finding in question.findings}
     general = [found for found in report.findings if id(found) not in asked and owner in (None, found.owner)]
-    items = checklist(report, examination.resolver.findings, unknown, shown)
-    unsettled = sum(question.is_open for agenda in agendas for question in agenda.questions)
-    judged = verdict(report, probed, items, unknown=unknown, unsettled=unsettled, owner=owner)
+    items = checklist(report, run.resolver.findings, unknown, shown)
+    still_open = sum(question.is_open for agenda in agendas for question in agenda.questions)
+    judged = verdict(report, probed, items, unknown=unknown, still_open=still_open, owner=owner)
     if probed and owner is not None:
         theirs = {f.fingerprint for f in report.findings if f.owner == owner or shown.intersection(f.columns)}
         probed = replace(probed, prices=tuple(one for one in probed.prices if one.fingerprint in theirs))
@@ -103,12 +103,12 @@ def prepare(examination: Run, owner: str | None, *, probing: bool, progress: Pro
         from datalint.review.meeting.audit import audit
 
         figures = audit(data, shown)
-    return Meeting(examination, report, owner, agendas, items, figures, general, judged, probed)
+    return Meeting(run, report, owner, agendas, items, figures, general, judged, probed)
 
 
-def _agendas(examination: Run, questions: Sequence[Question]) -> list[Agenda]:
+def _agendas(run: Run, questions: Sequence[Question]) -> list[Agenda]:
     """Owners come in the order of their most pressing question."""
-    spec, data = examination.spec, examination.dataset
+    spec, data = run.spec, run.dataset
     table = data.table.fields if data else ()
     by_owner: dict[str | None, tuple[list[Question], list[str]]] = {}
     for question in questions:
@@ -118,7 +118,7 @@ def _agendas(examination: Run, questions: Sequence[Question]) -> list[Agenda]:
         if name not in asked and name not in spec.structural and spec.declaration(name).column.role == "ignore":
             by_owner.setdefault(spec.owner(name), ([], []))[1].append(name)
     records = signoffs.read(spec)
-    lapses = signoffs.lapses(examination.timeline, records, table)
+    lapses = signoffs.lapses(run.timeline, records, table)
 
     def signature(owner: str | None) -> tuple[Tone, str]:
         if owner not in records:

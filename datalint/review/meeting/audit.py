@@ -17,6 +17,7 @@ from datalint.analysis.sampling import WEIGHT, sampled
 from datalint.dataset.rows import Dataset
 from datalint.dataset.times import T0
 from datalint.io.table import Frame
+from datalint.models.target import BINARY_CLASSES
 from datalint.review.meeting.questions import length_words, period_words
 
 STRONG_CORRELATION = 0.9
@@ -102,9 +103,9 @@ def _entities(data: Dataset) -> Iterator[Figure]:
             continue
         so_far = spread["entities"].cast(pl.Int64).cum_sum()
         percentiles = so_far * 100 // so_far[-1]
-        busy = spread["size"].filter(percentiles >= BUSY_PERCENTILE)[0]
+        size = spread["size"].filter(percentiles >= BUSY_PERCENTILE)[0]
         remark = f"{BUSY_PERCENTILE}th percentile of {so_far[-1]:,} by {prose.named(keys)}"
-        yield Figure("Rows per entity", f"{busy:,}", remark)
+        yield Figure("Rows per entity", f"{size:,}", remark)
 
 
 def _correlations(data: Dataset, shown: Collection[str]) -> Iterator[Figure]:
@@ -121,9 +122,9 @@ def _correlations(data: Dataset, shown: Collection[str]) -> Iterator[Figure]:
     if label is None:
         yield _unmeasured(title, "the label is not a number")
         return
-    echoes = [names[i] for i, j in strong if j == len(names)]
-    named = prose.named((name for name in echoes if name in shown), most=3)
-    yield Figure(title, f"{len(echoes):,}", _above(named))
+    with_label = [names[i] for i, j in strong if j == len(names)]
+    named = prose.named((name for name in with_label if name in shown), most=3)
+    yield Figure(title, f"{len(with_label):,}", _above(named))
 
 
 def _above(names: str) -> str:
@@ -134,7 +135,7 @@ def _label_numbers(labels: pl.Series) -> pl.Series | None:
     if is_number(labels.dtype):
         return labels
     classes = labels.drop_nulls().unique(maintain_order=True)
-    return labels == classes.head(1) if len(classes) == 2 else None
+    return labels == classes.head(1) if len(classes) == BINARY_CLASSES else None
 
 
 def _strong_pairs(columns: Sequence[pl.Series], weights: pl.Series) -> list[tuple[int, int]]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from datalint import prose, rulebook
 from datalint.findings import Finding, Level, Report
-from datalint.review.answers import declared
+from datalint.review.answers.file import Declared
 from datalint.spec.availability import Cause, Timeline
 from datalint.spec.columns import Entry, is_pattern
 from datalint.spec.durations import DAY, ZERO, Duration
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Status = Literal["late", "leaks", "availability unknown", "in doubt", "not checked", "accepted", "in time"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 """The most pressing first."""
-_SETTLED = ("not checked", "accepted", "in time")
+_CLOSED = ("not checked", "accepted", "in time")
 EXAMPLE = datetime(2026, 3, 3, 9)
 """The prediction in every example. It is fixed, so that a page shows nothing of the rows."""
 ALWAYS_ASKED = "Is this value ever changed afterwards, and is the old one kept?"
@@ -50,7 +50,7 @@ class Question(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.status not in _SETTLED
+        return self.status not in _CLOSED
 
     @property
     def evidence(self) -> list[Finding]:
@@ -62,16 +62,16 @@ class Question(NamedTuple):
 def questions_about(timeline: Timeline, features: Sequence[str], report: Report) -> list[Question]:
     """One for every feature and every column that a feature is made from; the most pressing first."""
     spec = timeline.spec
-    standing = _by_column(finding for finding in report.findings if finding.severity != "info")
+    reported = _by_column(finding for finding in report.findings if finding.severity != "info")
     waived = _by_column(report.waived)
     unchecked = {name for skip in report.skipped if rulebook.rules()[skip.rule].finds_lateness for name in skip.columns}
     cleared = {name for one in report.findings if one.clears and one.severity == "info" for name in one.columns}
     groups: dict[object, list[Question]] = {}
-    for name in _worth_asking(timeline, features):
-        entry, meaning, findings = _shared_entry(spec, name), meaning_of(timeline, name), standing.get(name, [])
+    for name in _columns_to_ask_about(timeline, features):
+        entry, meaning, findings = _shared_entry(spec, name), meaning_of(timeline, name), reported.get(name, [])
         status = _status(meaning, findings, waived=name in waived, unchecked=name in unchecked, cleared=name in cleared)
         stands_in = report.checked[0].rows is None and is_pattern(name)
-        shared = entry.name if entry else name, stands_in, declared(spec, name)
+        shared = entry.name if entry else name, stands_in, Declared.of(spec, name)
         level = report.checked[0].verification.get(name)
         key = *shared, status, level, *meaning.facts.items(), *map(id, findings)
         alone = Question((name,), entry, spec.owner(name), meaning, status, tuple(findings), stands_in, level)
@@ -80,7 +80,7 @@ def questions_about(timeline: Timeline, features: Sequence[str], report: Report)
     return sorted(questions, key=lambda question: STATUSES.index(question.status))
 
 
-def _worth_asking(timeline: Timeline, features: Sequence[str]) -> Iterable[str]:
+def _columns_to_ask_about(timeline: Timeline, features: Sequence[str]) -> Iterable[str]:
     spec = timeline.spec
     given = {spec.label, *spec.structural, *spec.timestamp_columns, *spec.anchors}
     origins = (cause.origin for name in features for cause in timeline.causes(name))
@@ -121,7 +121,7 @@ def _status(meaning: Meaning, findings: Sequence[Finding], *, waived: bool, unch
     return "not checked" if unchecked or meaning.doubts else "in time"
 
 
-def account(timeline: Timeline, question: Question) -> str:
+def timing_words(timeline: Timeline, question: Question) -> str:
     """Such as: For a prediction on 3 March, `refund_issued` is written on 7 March."""
     name = question.columns[0]
     several = len(question.columns) > 1 or question.stands_in

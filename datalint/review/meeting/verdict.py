@@ -89,13 +89,13 @@ def verdict(
     items: Sequence[Item],
     *,
     unknown: int,
-    unsettled: int,
+    still_open: int,
     owner: str | None,
 ) -> Verdict:
-    """`unknown` counts features of unknown availability, and `unsettled` the questions put to `owner` or to all."""
+    """`unknown` counts features of unknown availability, and `still_open` the questions put to `owner` or to all."""
     outcomes = [item.outcome for item in items]
     tally = prose.listed(f"{outcomes.count(one)} {one}" for one in TONES if one in outcomes)
-    asked = prose.counted(unsettled, "question is", "questions are") if unsettled else "No question is"
+    asked = prose.counted(still_open, "question is", "questions are") if still_open else "No question is"
     whose = f" for {owner}" if owner else ""
     detail = f"{report.checked[0].trust}. Of {len(outcomes)} checks, {tally}. {asked} open{whose}."
     if probed:

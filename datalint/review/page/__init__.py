@@ -7,7 +7,7 @@ from datalint import prose
 from datalint.reporters import wording
 from datalint.reporters.html import Content, Html, parts, sentence, tag
 from datalint.review.meeting import NO_OWNER, Agenda, Meeting
-from datalint.review.meeting.questions import ALWAYS_ASKED, Question, account
+from datalint.review.meeting.questions import ALWAYS_ASKED, Question, timing_words
 from datalint.review.meeting.verdict import TONES
 from datalint.review.page import forms
 from datalint.review.page.pictures import split_picture, timeline_picture
@@ -31,7 +31,7 @@ def render(meeting: Meeting) -> str:
         ),
         forms.answers_section(meeting),
     )
-    spec, title = meeting.examination.spec, meeting.title
+    spec, title = meeting.run.spec, meeting.title
     if meeting.owner is None:
         body: Content = _overview(meeting), questions, _skipped(meeting)
     else:
@@ -68,15 +68,15 @@ def _request(meeting: Meeting) -> Html:
 
 
 def _overview(meeting: Meeting) -> Iterator[Content]:
-    examination = meeting.examination
+    run = meeting.run
     tone, headline, detail = meeting.verdict
     order = "Offsets are in order, not to scale. A bar is a window, and a dashed line a time that varies or is unknown."
     yield parts.verdict(tone, headline, tag("p", detail))
     yield parts.side_by_side(_checklist(meeting), _figures(meeting))
-    timeline = timeline_picture(examination.timeline, meeting.questions)
+    timeline = timeline_picture(run.timeline, meeting.questions)
     yield parts.section("When each column is known", timeline, lead=order)
     yield _inflation(meeting)
-    yield parts.section("How the rows are split", split_picture(examination.spec, examination.dataset))
+    yield parts.section("How the rows are split", split_picture(run.spec, run.dataset))
     if meeting.findings:
         yield parts.section("Findings about the dataset", map(parts.finding, meeting.findings))
 
@@ -155,9 +155,9 @@ def _question(meeting: Meeting, question: Question) -> Html:
 
 
 def _about(meeting: Meeting, question: Question) -> Iterator[Content]:
-    spec = meeting.examination.spec
+    spec = meeting.run.spec
     is_on_record = meeting.owner is not None and UNKNOWN not in question.meaning.doubts
-    yield tag("p", "We have on record: " * is_on_record, sentence(account(meeting.examination.timeline, question)))
+    yield tag("p", "We have on record: " * is_on_record, sentence(timing_words(meeting.run.timeline, question)))
     if description := spec.declaration(question.title).column.description:
         yield parts.note(tag("i", " ".join(description.split())))
     if not question.meaning.is_feature:
@@ -188,7 +188,7 @@ def _about(meeting: Meeting, question: Question) -> Iterator[Content]:
 
 
 def _skipped(meeting: Meeting) -> Content:
-    by_reason = wording.skips_by_reason(meeting.report, meeting.examination.spec.file)
+    by_reason = wording.skips_by_reason(meeting.report, meeting.run.spec.file)
     rows = [
         (", ".join(dict.fromkeys(skip.rule for skip in skips)), sentence(reason)) for reason, skips in by_reason.items()
     ]

@@ -7,13 +7,15 @@ from typing import Any
 
 from datalint.reporters.html import Content, Html, tag
 from datalint.reporters.html.parts import note
-from datalint.review.answers import declared, timestamp_columns
-from datalint.review.answers.file import LARGEST_AMOUNT, AnswersFile
+from datalint.review.answers.file import LARGEST_AMOUNT, AnswersFile, Declared
+from datalint.review.answers.merging import timestamp_columns
 from datalint.review.meeting import NO_OWNER, Meeting
 from datalint.review.meeting.questions import ALWAYS_ASKED, STATUSES
 from datalint.spec.meanings import UNKNOWN
 
 DOWNLOAD = "Download answers"
+LONGEST_STEM = 80
+"""Of the downloaded file's name, well within what every file system takes."""
 _WHEN_ASKED = "When is it last written?"
 _WHEN = {
     "": "No answer",
@@ -70,8 +72,8 @@ def notices() -> Html:
 
 
 def answers_section(meeting: Meeting) -> Html:
-    sheet = _sheet(meeting)
-    command = tag("code", f"datalint review {meeting.examination.spec.path.name} --apply {sheet['filename']}")
+    sheet = _script_data(meeting)
+    command = tag("code", f"datalint review {meeting.run.spec.path.name} --apply {sheet['filename']}")
     owners = [agenda.owner for agenda in meeting.agendas if agenda.owner]
     exception = tag("p", "Except ", tag("code"), " ", _button("Undo", "undo"))
     confirmation = tag("p", "Erase every answer on this page?"), _button("Keep them", "keep"), _button("Erase", "erase")
@@ -95,24 +97,24 @@ def answers_section(meeting: Meeting) -> Html:
     )
 
 
-def _sheet(meeting: Meeting) -> dict[str, Any]:
-    examination, spec = meeting.examination, meeting.examination.spec
-    blank = AnswersFile.blank(examination, meeting.owner)
+def _script_data(meeting: Meeting) -> dict[str, Any]:
+    run, spec = meeting.run, meeting.run.spec
+    blank = AnswersFile.blank(run, meeting.owner)
     # All local pages share one storage, and a copy of a project may hold other data under the same names.
-    identity = [blank.dataset.model_dump(), str(spec.path.resolve().parent), examination.resolver.request.data_root]
+    identity = [blank.dataset.model_dump(), str(spec.path.resolve().parent), run.resolver.request.data_root]
     stem = "-".join(filter(None, (spec.model.name or spec.path.name.partition(".")[0], meeting.owner, "answers")))
     return {
         "file": blank.model_dump(),
-        "filename": "".join(char if char.isalnum() else "-" for char in stem[-80:]).strip("-") + ".json",
+        "filename": "".join(char if char.isalnum() else "-" for char in stem[-LONGEST_STEM:]).strip("-") + ".json",
         "storage": sha256(json.dumps([*identity, meeting.owner]).encode()).hexdigest()[:16],
         "largestAmount": LARGEST_AMOUNT,
-        "timestamps": timestamp_columns(examination),
+        "timestamps": timestamp_columns(run),
         "questions": [
             {
                 "columns": question.columns,
                 "standsIn": question.stands_in,
                 "isDated": UNKNOWN not in question.meaning.doubts,
-                "declared": declared(spec, question.columns[0]).model_dump(),
+                "declared": Declared.of(spec, question.columns[0]).model_dump(),
             }
             for question in meeting.questions
         ],

@@ -32,10 +32,14 @@ LINE = 52
 """Where the prediction stands, in percent of the width."""
 MARGIN = 8
 """Kept at each end for "the beginning" and "some time after"."""
-MOST_LABELS_A_SIDE = 3
+MOST_LABELS_EACH_WAY = 3
 """More would overlap on a phone."""
 MOST_SEPARATE_LANES = 16
 """Beyond this, columns with the same timing share a lane."""
+FEWEST_STEPS = 1.5
+"""A lone offset then stands two thirds of the way out, where it cannot be taken for an open end."""
+THINNEST_BOX, ARROW_LENGTH = 0.4, 1.5
+"""In percent of the width: both still show on a phone."""
 HOW_TO_READ = "Each set spans its predictions. The outline after it runs until its last label is final."
 
 
@@ -46,12 +50,12 @@ class _Axis:
         lengths = {offset.longest: offset for offset in offsets if offset is not None}
         self.positions: dict[int, float] = {0: LINE}
         self.labels: list[tuple[float, str]] = []
-        for sign, room in ((-1, LINE - MARGIN), (1, 100 - MARGIN - LINE)):
-            side = sorted((length for length in lengths if length * sign > 0), key=abs)
-            every = -(-len(side) // MOST_LABELS_A_SIDE)
-            for step, length in enumerate(side, 1):
-                self.positions[length] = LINE + sign * room * step / max(len(side), 1.5)
-                if (len(side) - step) % every == 0:
+        for sign, width in ((-1, LINE - MARGIN), (1, 100 - MARGIN - LINE)):
+            ordered = sorted((length for length in lengths if length * sign > 0), key=abs)
+            every = -(-len(ordered) // MOST_LABELS_EACH_WAY)
+            for step, length in enumerate(ordered, 1):
+                self.positions[length] = LINE + sign * width * step / max(len(ordered), FEWEST_STEPS)
+                if (len(ordered) - step) % every == 0:
                     self.labels.append((self.positions[length], signed(lengths[length])))
 
     def __call__(self, offset: Duration | None, unstated: float = 100) -> float:
@@ -141,10 +145,10 @@ def _shapes(axis: _Axis, cause: Cause, status: Status) -> Iterator[Html]:
     if cause.at is not None:
         yield drawing.dot(ready, tone)
     else:
-        yield from (drawing.line(98.5, y, 100, 50, f"reach {tone}") for y in (28, 72))
+        yield from (drawing.line(100 - ARROW_LENGTH, y, 100, 50, f"reach {tone}") for y in (28, 72))
 
 
-class Stretch(NamedTuple):
+class Period(NamedTuple):
     """One set. Times are in microseconds, and None is an open end."""
 
     title: str
@@ -176,7 +180,7 @@ def split_picture(spec: Spec, data: "Dataset | None") -> Content:
 
 
 def _purged(split: Split, data: "Dataset | None") -> Content:
-    """Training rows lie on both sides of the held-out ones, so there is no one gap to draw."""
+    """Training rows lie before and after the held-out ones, so there is no one gap to draw."""
     embargo = f", or begin within {split.embargo.words()} after it" if split.embargo else ""
     promise = note(
         "The split is purged: training rows may follow held-out ones, "
@@ -190,10 +194,10 @@ def _sizes(data: "Dataset") -> Html:
     return charts.bars([charts.Bar(one.title, one.rows, prose.counted(one.rows, "row")) for one in sets])
 
 
-def _measured(data: "Dataset") -> Iterator[list[Stretch]]:
+def _measured(data: "Dataset") -> Iterator[list[Period]]:
     for fold in data.folds:
         yield [
-            Stretch(
+            Period(
                 partition.title,
                 partition.first,
                 partition.last,
@@ -205,7 +209,7 @@ def _measured(data: "Dataset") -> Iterator[list[Stretch]]:
         ]
 
 
-def _declared(spec: Spec, split: Split) -> Iterator[list[Stretch]]:
+def _declared(spec: Spec, split: Split) -> Iterator[list[Period]]:
     point, takes = spec.model.prediction_point, spec.model.label.takes
 
     def instant(moment: Moment | None, later: Duration | None = ZERO) -> float | None:
@@ -217,22 +221,22 @@ def _declared(spec: Spec, split: Split) -> Iterator[list[Stretch]]:
         return moment * point.unit.on_even_calendar + later.on_even_calendar
 
     for fold in split.declared_sets():
-        stretches = []
+        periods = []
         for name, chosen, _, number in fold:
             bounds = {"from": chosen.start, "until": chosen.until}
             words = " ".join(f"{key} {moment_words(bound)}" for key, bound in bounds.items() if bound is not None)
             ends = instant(chosen.start), instant(chosen.until), instant(chosen.until, takes)
-            stretches.append(Stretch(set_title(name, number), *ends, words))
-        yield stretches
+            periods.append(Period(set_title(name, number), *ends, words))
+        yield periods
 
 
-def _planned(gap: Duration, takes: Duration | None) -> list[Stretch]:
-    """A month is as long as is worst for the gap, as insufficient-gap has it."""
+def _planned(gap: Duration, takes: Duration | None) -> list[Period]:
+    """Months get the lengths that are worst for the gap, as they do when it is checked."""
     final = None if takes is None else gap.on_even_calendar + takes.minus(gap).longest
-    return [Stretch("train", None, 0, final, "planned"), Stretch("test", gap.on_even_calendar, None, None, "planned")]
+    return [Period("train", None, 0, final, "planned"), Period("test", gap.on_even_calendar, None, None, "planned")]
 
 
-def _drawn(folds: Sequence[Sequence[Stretch]], takes: Duration | None) -> Content:
+def _drawn(folds: Sequence[Sequence[Period]], takes: Duration | None) -> Content:
     ends = [end for fold in folds for one in fold for end in one[1:3]]
     finals = [one.labels_final for fold in folds for one in fold[:-1]]
     known = [end for end in (*ends, *finals) if isinstance(end, int | float)]
@@ -240,11 +244,11 @@ def _drawn(folds: Sequence[Sequence[Stretch]], takes: Duration | None) -> Conten
     return note(HOW_TO_READ), drawing.lanes(_lanes(fold, scale, takes) for fold in folds)
 
 
-def _lanes(fold: Sequence[Stretch], scale: drawing.Scale, takes: Duration | None) -> Iterator[Html]:
+def _lanes(fold: Sequence[Period], scale: drawing.Scale, takes: Duration | None) -> Iterator[Html]:
     for index, one in enumerate(fold):
         left, right = 0 if one.first is None else scale(one.first), 100 if one.last is None else scale(one.last)
         following = fold[index + 1] if index + 1 < len(fold) else None
-        shapes = [drawing.box(left, max(right, left + 0.4), "held-out plain" if index else "plain")]
+        shapes = [drawing.box(left, max(right, left + THINNEST_BOX), "held-out plain" if index else "plain")]
         if following and one.labels_final is not None:
             shapes.append(drawing.box(right, scale(one.labels_final), "maturing doubt"))
         if following and following.first is not None:
@@ -254,7 +258,7 @@ def _lanes(fold: Sequence[Stretch], scale: drawing.Scale, takes: Duration | None
             yield _gap(one, following, scale, takes)
 
 
-def _gap(earlier: Stretch, later: Stretch, scale: drawing.Scale, takes: Duration | None) -> Html:
+def _gap(earlier: Period, later: Period, scale: drawing.Scale, takes: Duration | None) -> Html:
     if earlier.last is None or later.first is None or later.first < earlier.last:
         return drawing.lane("gap", drawing.canvas(), (badge("bad", "none"), " the sets overlap in time"))
     words = length_words(round(later.first - earlier.last))

@@ -85,7 +85,7 @@ def in_use(spec: Spec, names: Collection[str]) -> list[str]:
     return [name for name in names if name not in idle]
 
 
-def place(
+def edits_for(
     spec: Spec, key: Setting, wanted: Mapping[str, Value], names: Collection[str], *, complete: bool
 ) -> tuple[dict[str, Value], dict[str, str]]:
     """The value to set on each entry; and each wanted pattern that cannot be set, with the name that prevents it.
@@ -144,7 +144,7 @@ def _pinned(
     goal = with_values(spec, key, wanted)
     try:
         kept = set(in_use(goal, names))
-    except CannotCheck:  # equally specific patterns disagree on a name, which a pin will settle
+    except CannotCheck:  # equally specific patterns disagree on a name, which a pin will resolve
         kept = set(in_use(spec, names))
     # An entry of its own would change what these are: a timestamp, or a source's column of the same name.
     aggregates = (entry.column.aggregate for entry in spec.columns.entries)
