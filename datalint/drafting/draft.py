@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from datalint.credentials import without_credentials
-from datalint.drafting.names import folded
+from datalint.drafting.names import in_any_case
 from datalint.spec.columns import is_pattern, matches
 from datalint.spec.formulas import parse_formula
 from datalint.spec.loading import load_mapping
@@ -38,8 +38,12 @@ class Entry:
     notes: list[str] = field(default_factory=list)
     evidence: list[str] = field(default_factory=list)
     """What the rules hold against the column."""
-    is_found: bool = False
-    """Whether its keys are an aggregate that was found to reproduce it."""
+    is_reproduced: bool = False
+    """Whether its keys are an aggregate that was found to give its values."""
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.keys.get("available_at") == UNKNOWN
 
 
 @dataclass
@@ -95,7 +99,7 @@ def respelled(keys: dict[str, Any], columns: Collection[str]) -> dict[str, Any]:
         if is_pattern(name):
             cases = (name, name.upper(), name.lower())
             return next((one for one in cases if any(matches(one, column) for column in columns)), name)
-        return name if name in columns else next((one for one in columns if folded(one) == folded(name)), name)
+        return name if name in columns else next(iter(in_any_case(name, columns)), name)
 
     return with_names(keys, spelled)
 

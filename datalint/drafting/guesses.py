@@ -8,7 +8,7 @@ import polars as pl
 
 from datalint import prose
 from datalint.drafting import names
-from datalint.drafting.draft import UNKNOWN, Draft, Guess
+from datalint.drafting.draft import Draft, Guess
 from datalint.spec.durations import ZERO
 from datalint.spec.resolved import Spec
 from datalint.spec.splits import usual_name
@@ -33,10 +33,10 @@ FIRST_ROWS = 200
 """Nearly every column varies within the keys of so many rows, which spares the look at all of them."""
 TRAINING_SHARE = 0.75
 """The default of scikit-learn's `train_test_split`."""
-_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
-_STEPS = {"year": "1y", "quarter": "3mo", "month": "1mo", "week": "1w", "day": "1d", "hour": "1h"}
 LEAST_MISSING = 10
 """Two columns that are null on the same few rows may be so by chance."""
+_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
+_STEPS = {"year": "1y", "quarter": "3mo", "month": "1mo", "week": "1w", "day": "1d", "hour": "1h"}
 
 
 def guesses(spec: Spec, sample: Sample, times: Sample) -> dict[str, Guess]:
@@ -50,7 +50,7 @@ def guesses(spec: Spec, sample: Sample, times: Sample) -> dict[str, Guess]:
     split = None
     if model.split is None:
         split = next(_split_columns(sample), None) or (
-            _cut(spec, times[column]) if column and column in times else None
+            _time_split(spec, times[column]) if column and column in times else None
         )
     found = {"prediction_point": point, "entities": entity, "split": split}
     return {key: guess for key, guess in found.items() if guess}
@@ -68,14 +68,14 @@ def column_of(point: Guess) -> str:
 
 
 def _prediction_point(times: Sample) -> Guess | None:
-    def merit(name: str) -> tuple[bool, bool, bool, float]:
+    def rank(name: str) -> tuple[bool, bool, bool, float]:
         values, said = times[name], names.words(name)
         # The moments that follow a prediction are missing on some rows; those before it are mostly older.
         in_order = values.is_sorted() and values.n_unique() > 1
         latest = values.cast(pl.Datetime).dt.epoch().median()
         return bool(said & names.PREDICTION), not said & (names.WRITING | names.OTHER_EVENT), in_order, float(latest)  # type: ignore[arg-type]
 
-    ranked = sorted((name for name, values in times.items() if not values.has_nulls()), key=merit, reverse=True)
+    ranked = sorted((name for name, values in times.items() if not values.has_nulls()), key=rank, reverse=True)
     if not ranked:
         return None
     others = f" So {prose.agreeing(ranked[1:], 'does', 'do')} {prose.named(ranked[1:])}." if ranked[1:] else ""
@@ -101,13 +101,13 @@ def _entity(candidates: Sample, sample: Sample, moments: pl.Series | None) -> Gu
         many = values.n_unique() >= max(LEAST_ENTITIES, sqrt(len(values)))
         attributes = _fixed_within(name, sample) if many or _is_named_key(name) else []
         is_code = many and values.dtype == pl.String and not values.str.contains(" ").any()
-        merits = _is_named_key(name), is_panel, is_code, len(attributes) >= LEAST_ATTRIBUTES
-        if any(merits):
+        signs = _is_named_key(name), is_panel, is_code, len(attributes) >= LEAST_ATTRIBUTES
+        if any(signs):
             why = f"`{name}` {'has one row at each time' if is_panel else 'looks like a key, and repeats'}"
             if attributes:
                 verb = prose.agreeing(attributes, "changes", "change")
                 why += f"; {prose.named(attributes, most=3)} never {verb} within it"
-            ranked.append(((*merits, len(attributes)), name, why))
+            ranked.append(((*signs, len(attributes)), name, why))
     if not ranked:
         return None
     (_, name, why), *others = sorted(ranked, key=lambda candidate: candidate[0], reverse=True)
@@ -133,7 +133,7 @@ def _once_each_time(keys: pl.Series, moments: pl.Series) -> bool:
 
 
 def _fixed_within(key: str, sample: Sample) -> list[str]:
-    """The columns that vary, but not among the rows of one key."""
+    """The columns that vary, but not among the rows of one key: its functional dependencies."""
     repeated = sample[key].is_duplicated() & sample[key].is_not_null()
     keys = sample[key].filter(repeated)
     if len(keys) - keys.n_unique() < LEAST_REPEATS:
@@ -172,7 +172,7 @@ def _split_columns(sample: Sample) -> Iterator[Guess]:
             yield Guess({"column": name, "sets": sets}, f"`{name}` is a flag that is named for a set.")
 
 
-def _cut(spec: Spec, moments: pl.Series) -> Guess | None:
+def _time_split(spec: Spec, moments: pl.Series) -> Guess | None:
     """The latest rows held out, behind a gap as long as the maturation."""
     days: list[date] = moments.drop_nulls().dt.date().sort().to_list()
     start = days[int(len(days) * TRAINING_SHARE)]
@@ -184,23 +184,23 @@ def _cut(spec: Spec, moments: pl.Series) -> Guess | None:
 
 
 def suggest_timestamps(draft: Draft, sample: Sample, times: Sample, label: str) -> None:
-    """Note each likely timestamp beside the columns that it may date. `sample` has the label and the features."""
-    unknown = [name for name, entry in draft.columns.items() if entry.keys.get("available_at") == UNKNOWN]
+    """Note each likely timestamp beside the columns that it may be for. `sample` has the label and the features."""
+    unknown = [name for name, entry in draft.columns.items() if entry.is_unknown]
     candidates = {name: sample[name] for name in (label, *unknown) if name in sample and name not in times}
     for timestamp, moments in times.items():
-        dated = dict(_dated_by(timestamp, moments, candidates))
-        for name, why in dated.items():
+        timestamped = dict(_timestamped_by(timestamp, moments, candidates))
+        for name, why in timestamped.items():
             note = f"`{timestamp}` {why}. If it is the timestamp, write available_at: {one_line({'column': timestamp})}"
             if name != label:
                 draft.columns[name].notes.append(note)
             elif "available_at" not in draft.settings["label"]:
                 draft.note("label", note)
-        if timestamp in unknown and (dated or names.words(timestamp) & names.WRITING):
-            of = prose.named(dated) or "other columns"
+        if timestamp in unknown and (timestamped or names.words(timestamp) & names.WRITING):
+            of = prose.named(timestamped) or "other columns"
             draft.columns[timestamp].notes.append(f"Likely a timestamp: it may say when {of} got a value.")
 
 
-def _dated_by(timestamp: str, moments: pl.Series, candidates: Sample) -> Iterator[tuple[str, str]]:
+def _timestamped_by(timestamp: str, moments: pl.Series, candidates: Sample) -> Iterator[tuple[str, str]]:
     subject, missing = names.words(timestamp) - names.TIME - names.WRITING - {"last"}, moments.null_count()
     for name, values in candidates.items():
         if LEAST_MISSING <= missing == values.null_count() and (moments.is_null() == values.is_null()).all():

@@ -56,7 +56,7 @@ def render(draft: Draft) -> str:
 
 def summary(draft: Draft, file: str) -> Iterator[str]:
     yield f"wrote {file}: {prose.counted(len(draft.columns), 'column')}"
-    if found := [name for name, entry in draft.columns.items() if entry.is_found]:
+    if found := [name for name, entry in draft.columns.items() if entry.is_reproduced]:
         yield f"{len(found):,} reproduced from events: {prose.named(found)}"
     if suspects := [name for name, entry in draft.columns.items() if entry.evidence]:
         yield f"{prose.counted(len(suspects), 'suspect')}: {prose.named(suspects)}"
@@ -101,7 +101,7 @@ def _entry(name: str, entry: Entry) -> Iterator[str]:
 def _with_patterns(columns: dict[str, Entry]) -> dict[str, Entry]:
     """The entries, with families of columns of unknown availability as patterns. No column comes under two patterns.
 
-    A column with anything said of it keeps its own entry, so that an answer for its family does not date it.
+    A column with anything said of it keeps its own entry, so that an answer for its family does not apply to it.
     """
     starred = [name for name in columns if is_pattern(name)]
     free = [name for name, entry in columns.items() if _is_bare(entry) and not any(matches(s, name) for s in starred)]

@@ -1,6 +1,7 @@
 """What the words in a column's name suggest."""
 
 import re
+from collections.abc import Iterable
 
 from datalint import prose
 
@@ -27,6 +28,11 @@ FOLD = frozenset({"fold", "kfold", "cv"})
 def folded(name: str) -> str:
     """Warehouses change the case of names, so they are compared without it."""
     return name.lower()
+
+
+def in_any_case(name: str, among: Iterable[str]) -> list[str]:
+    """Those of `among` that differ from `name` at most in case."""
+    return [one for one in among if folded(one) == folded(name)]
 
 
 def is_timestamp(name: str) -> bool:

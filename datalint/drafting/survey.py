@@ -8,11 +8,10 @@ import narwhals as nw
 
 from datalint import prose, rulebook
 from datalint.analysis.sampling import sampled
-from datalint.dataset.rows import Dataset
 from datalint.drafting.draft import Draft, Entry, load
 from datalint.drafting.events.search import declare_aggregates
 from datalint.drafting.events.sources import SourceOptions
-from datalint.drafting.guesses import Sample, column_of, guesses, moments_of, suggest_timestamps
+from datalint.drafting.guesses import column_of, guesses, moments_of, suggest_timestamps
 from datalint.engine.linting import refuse_absent
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding
@@ -46,7 +45,8 @@ def survey(draft: Draft, sources: Sequence[SourceOptions] = ()) -> None:
         spec, data = examination.spec, examination.dataset
     if data:
         point = spec.model.prediction_point
-        sample = _sample(data, [spec.label, *data.features, *([point.column] if point else [])])
+        wanted = (spec.label, *data.features, *([point.column] if point else []))
+        sample = {name: sampled(data).series(name) for name in wanted}
         features = {name: sample[name] for name in data.features}
         times = {
             name: moments for name in sample if name != spec.label and (moments := moments_of(sample[name])) is not None
@@ -62,11 +62,6 @@ def survey(draft: Draft, sources: Sequence[SourceOptions] = ()) -> None:
         _try_guesses(draft, data.table, found)
 
 
-def _sample(data: Dataset, names: Iterable[str]) -> Sample:
-    rows = sampled(data).rows
-    return {name: rows[data.table.fields[name]] for name in names}
-
-
 def _try_guesses(draft: Draft, table: Table, known: Sequence[Finding]) -> None:
     """Many heuristics need a time, an entity or two partitions, so the guesses may bring more to light."""
     explained = {name for finding in known if finding.severity != "info" for name in finding.columns}
@@ -78,7 +73,9 @@ def _try_guesses(draft: Draft, table: Table, known: Sequence[Finding]) -> None:
     read_again = point and table.dtype(column_of(point)) == nw.String
     guessed = draft.mapping() | {key: guess.value for key, guess in draft.guesses.items()}
     # No guess bears on what was recomputed, and doing so again would take as long.
-    guessed["columns"] |= {name: {"available_at": "before"} for name, entry in draft.columns.items() if entry.is_found}
+    guessed["columns"] |= {
+        name: {"available_at": "before"} for name, entry in draft.columns.items() if entry.is_reproduced
+    }
     with suppress(CannotCheck):
         trial = examine(guessed, None if read_again else table, cleared)
         for name, key in trial.spec.structural.items():

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlglot import Dialect, exp
 
-from datalint.drafting.dbt.values import Opaque, Value, computed, sql_type
+from datalint.drafting.dbt.values import Opaque, Value, computed, is_time_of_day, sql_type
 from datalint.spec.durations import LONGEST, ZERO, Duration, parse_duration
 
 Syntax = Any
@@ -46,7 +46,7 @@ def within_row(node: Syntax, evaluate: Evaluate) -> Value:
         return computed(f"shift {shifted[1]!r}", [evaluate(shifted[0])], shifted[1])
     if cast := _cast(node):
         # A cast to a date or a time of day drops the rest, so the result is no longer the same moment.
-        is_partial = cast[1].partition("(")[0] in ("DATE", "TIME", "TIMETZ")
+        is_partial = cast[1].partition("(")[0] == "DATE" or is_time_of_day(cast[1])
         return computed(f"cast {cast[1]}", [evaluate(cast[0])], None if is_partial else ZERO)
     if comparison := _COMPARISONS.get(type(node)):
         pair = [evaluate(node.this), evaluate(node.expression)]
@@ -116,10 +116,10 @@ def _shifted(node: Syntax, evaluate: Evaluate) -> tuple[Syntax, Duration] | None
     by_unit = _SHIFT_BY_UNIT.fullmatch(name)
     if not (by_unit or _SHIFT.fullmatch(name) or isinstance(node, exp.Add | exp.Sub)):
         return None
-    operands = node.expressions if isinstance(node, exp.Anonymous) else [node.this, node.expression]
-    if len(operands) != 2:
+    try:
+        time, amount = node.expressions if isinstance(node, exp.Anonymous) else (node.this, node.expression)
+    except ValueError:  # another function of the same name
         return None
-    time, amount = operands
     if isinstance(node, exp.Add) and interval(time) is not None:
         time, amount = amount, time
     length = interval(amount)
@@ -142,7 +142,7 @@ def interval(node: Syntax) -> Duration | None:
     if isinstance(node, exp.Add | exp.Sub):
         return _total([interval(node.this), _times(1 if isinstance(node, exp.Add) else -1, interval(node.expression))])
     if isinstance(node, exp.Mul):
-        factor, length = sorted((node.this, node.expression), key=lambda side: whole_number(side) is None)
+        factor, length = sorted((node.this, node.expression), key=lambda operand: whole_number(operand) is None)
         return _times(whole_number(factor), interval(length))
     if isinstance(node, exp.Interval):
         if isinstance(node.unit, exp.IntervalSpan):
@@ -158,8 +158,9 @@ def interval(node: Syntax) -> Duration | None:
 def _constructed(call: Syntax) -> Duration | None:
     """The length that a function such as MAKE_INTERVAL or TO_DAYS makes."""
     name, arguments = function_name(call), list(call.iter_expressions())
-    if name in ("numtodsinterval", "numtoyminterval") and len(arguments) == 2:
-        return _counted(arguments[0], arguments[1].name)
+    match name, arguments:
+        case "numtodsinterval" | "numtoyminterval", [amount, unit]:
+            return _counted(amount, unit.name)
     units = one.groups() if (one := _LENGTH_OF_UNIT.fullmatch(name)) else _LENGTH_OF_PARTS.get(name, ())
     if not units or len(arguments) > len(units):
         return None

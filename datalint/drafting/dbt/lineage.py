@@ -82,7 +82,7 @@ class Lineage:
         documented = (column.name for column in node.columns.values()) if node else ()
         default = self._spellings.get(folded(name), self._fold(name)) if self._fold else name
         known = built if self._fold else (*built, *typed, *documented)
-        return next((one for one in known if folded(one) == folded(name)), default)
+        return next(iter(names.in_any_case(name, known)), default)
 
     def primary_keys(self, value: Value, entities: Collection[str]) -> Iterator[frozenset[Value]]:
         """The key that dbt knows of each table that has `value`, and any id that is named for the table."""
@@ -100,7 +100,7 @@ class Lineage:
         yield from self._occurrences.get(value, ())
         if isinstance(value, Joined):
             yield from (one._replace(moved=one.moved or value.join.moved) for one in self.occurrences(value.value))
-        elif values.shape(value).startswith("cast "):
+        elif values.is_cast(value):
             yield from self.occurrences(values.inputs(value)[0])
         elif isinstance(value, Stored) and value not in self._occurrences and value.table in self.stored_nodes:
             yield Occurrence(self.stored_nodes[value.table], None)

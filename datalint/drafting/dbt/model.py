@@ -21,7 +21,7 @@ from datalint.spec.durations import ZERO, Duration
 from datalint.spec.resolved import Spec
 
 _OF_OTHER_ROWS = ("aggregate", "window", "fitted_on")
-_DATING = ("available_at", "derived_from", "expr", *_OF_OTHER_ROWS)
+_OF_AVAILABILITY = ("available_at", "derived_from", "expr", *_OF_OTHER_ROWS)
 _OF_A_SOURCE = ("delay", "available_at", "valid_to", "known_in_advance")
 _INHERITED = ("available_at", "window", "fitted_on")
 """The other keys name columns as an upstream model has them."""
@@ -91,7 +91,11 @@ def _columns(lineage: Lineage, model: Node, named: list[str]) -> list[str]:
 
 
 def _withdraw_unproved(draft: Draft, counted: dict[str, dict[str, str]]) -> None:
-    """A timestamp needs no `available_at`. And the row before may be old enough for a late input: no proven leak."""
+    """Takes back what would blame a column without proof.
+
+    A window in rows over a late input is no proven leak, since the earlier rows may be old enough. And a timestamp or
+    an anchor needs no `available_at`.
+    """
     spec = load(draft.mapping())
     timeline = Timeline(spec)
     for name in (name for name, window in counted.items() if draft.columns[name].keys.get("window") is window):
@@ -101,7 +105,7 @@ def _withdraw_unproved(draft: Draft, counted: dict[str, dict[str, str]]) -> None
             entry.keys = {"available_at": UNKNOWN} | kept
             entry.notes = ["SQL: It reads earlier rows of a column that is written late. Are they old enough?"]
     for name in (spec.timestamp_columns | spec.anchors) & draft.columns.keys():
-        if draft.columns[name].keys.get("available_at") == UNKNOWN:
+        if draft.columns[name].is_unknown:
             del draft.columns[name].keys["available_at"]
 
 
@@ -119,7 +123,7 @@ class Declarations:
         self.names = {value: name for name in reversed(firsts) if (value := self.values[name])}
         self._alike: dict[tuple[Value, Duration], list[str]] = {}
         for known, name in self.names.items():
-            self._alike.setdefault(_plain(known), []).append(name)
+            self._alike.setdefault(_underlying(known), []).append(name)
         self.entries = {name: Entry() for name in columns}
         self.sources: dict[str, dict[str, Any]] = {}
         self.counted: dict[str, dict[str, str]] = {}
@@ -161,7 +165,7 @@ class Declarations:
         if name in self.spec.structural and declared.get("role") != "feature":
             entry = Entry(declared)
         else:
-            entry = self._dated(name, value, declared)
+            entry = self._with_availability(name, value, declared)
         upstream = self._upstream(value) if value else []
         described = [column for column in (own, *(occurrence.column for occurrence in upstream)) if column]
         # A value belongs to whoever is named for it nearest, or else to the first table that has it.
@@ -174,7 +178,7 @@ class Declarations:
             entry.keys.setdefault("description", " ".join(description.split()))
         return entry
 
-    def _dated(self, name: str, value: Value | None, declared: dict[str, Any]) -> Entry:
+    def _with_availability(self, name: str, value: Value | None, declared: dict[str, Any]) -> Entry:
         """An owner's declaration answers what the SQL leaves open, and gives way to what it proves."""
         read = self._infer(name, value) if value else Inference(note="The model does not have it.", is_open=True)
         declared = (self._inherited(value) if value else {}) | declared
@@ -188,7 +192,7 @@ class Declarations:
         elsewhere = self.spec.declaration(name).column
         if declared.keys() & {*_OF_OTHER_ROWS, "expr"} or elsewhere.expr:
             return Entry(declared)
-        if any(declared.get(key, getattr(elsewhere, key)) not in (None, (), UNKNOWN) for key in _DATING):
+        if any(declared.get(key, getattr(elsewhere, key)) not in (None, (), UNKNOWN) for key in _OF_AVAILABILITY):
             return Entry(declared if "fitted_on" in read.keys else read.keys | declared)
         opened = {"available_at": UNKNOWN} if read.is_open else {}
         return Entry(opened | read.keys | declared, notes)
@@ -251,7 +255,7 @@ class Declarations:
 
     def _remarks(self, value: Value, rest: Sequence[Value]) -> Iterator[str]:
         origins = [f"{one.table}.{one.column}" for one in rest if isinstance(one, Stored)]
-        if origins and not isinstance(values.core(value), Stored) and not values.shape(value).startswith("cast "):
+        if origins and not isinstance(values.core(value), Stored) and not values.is_cast(value):
             yield f"It is made from {prose.named(dict.fromkeys(origins))}."
         yield from dict.fromkeys(f"It {one.why}." for one in rest if isinstance(one, Opaque))
         if self.table.label and value in values.parts(self.table.label)[1:] and not values.is_time(value):
@@ -279,12 +283,12 @@ class Declarations:
 
     def _column(self, value: Value) -> str | None:
         exact = (self.names.get(one) for one in (value, values.unjoined(value)))
-        alike = self._alike.get(_plain(value), [])
+        alike = self._alike.get(_underlying(value), [])
         return next((name for name in exact if name in self.values), alike[0] if len(alike) == 1 else None)
 
     def _part(self, value: Value) -> str | None:
         """An input that the table lacks gets an entry where there is more to say of it than `unknown`."""
-        while value not in self.names and values.shape(value).startswith("cast "):
+        while value not in self.names and values.is_cast(value):
             (value,) = values.inputs(value)
         if value not in self.names:
             inner = values.core(value)
@@ -315,6 +319,6 @@ class Declarations:
         return name
 
 
-def _plain(value: Value) -> tuple[Value, Duration]:
+def _underlying(value: Value) -> tuple[Value, Duration]:
     """What a column has in common with its casts, and with itself on other rows."""
     return values.moment(values.unjoined(value))

@@ -86,7 +86,7 @@ class _Select:
         filters, joined = self.filters, self._joined_filters
         if self.is_grouped:
             # Conditions between the sides of a join have done their work in the aggregates.
-            filters, joined = frozenset(test for test in filters if len(values.join_sides(test)) < 2), frozenset()
+            filters, joined = frozenset(test for test in filters if len(values.join_sides(test)) <= 1), frozenset()
         if self.is_grouped or any(self.node.args.get(key) for key in ("distinct", "qualify", "limit", "sample")):
             filters |= {Opaque("keeps only some rows")}
         others = (lambda name: _sole(unlisted, name)) if unlisted else None

@@ -19,8 +19,9 @@ from datalint.drafting.dbt.expressions import (
 )
 from datalint.drafting.dbt.values import Frame, Join, Key, Opaque, Statistic, Value
 from datalint.spec.durations import ZERO, Duration
+from datalint.spec.models import Closed
 
-_CLOSED: dict[tuple[bool, bool], Literal["left", "right", "both", "none"]] = {
+_CLOSED: dict[tuple[bool, bool], Closed] = {
     (True, False): "left",
     (False, True): "right",
     (True, True): "both",
@@ -119,7 +120,7 @@ def window(node: Syntax, named: Mapping[str, Syntax], rows: Rows) -> Value:
     if edges is None:
         return Opaque("has a window whose extent is not a constant")
     if order and not excluded and not node.this.find(exp.IgnoreNulls):
-        edges = _reach(function, call.node, *edges, descending=descending)
+        edges = _edges_read(function, call.node, *edges, descending=descending)
     frame, tie_breakers = None, []
     if edges != (-inf, inf):
         if not order:
@@ -159,7 +160,7 @@ def _edges(function: str, call: Syntax, spec: Syntax, *, ordered: bool) -> tuple
     return None if first is None or last is None else (first, last)
 
 
-def _reach(function: str, call: Syntax, first: Edge, last: Edge, *, descending: bool) -> tuple[Edge, Edge]:
+def _edges_read(function: str, call: Syntax, first: Edge, last: Edge, *, descending: bool) -> tuple[Edge, Edge]:
     """A function that takes one end of a frame around the current row reads nothing on the other side."""
     if function == "nthvalue" and whole_number(call.args.get("offset")) == 1:
         function = "last" if call.args.get("from_first") is False else "first"

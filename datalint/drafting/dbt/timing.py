@@ -43,7 +43,7 @@ class Table:
     column: Callable[[Value], str | None]
     """The model's name for a column, of whichever row."""
     part: Callable[[Value], str | None]
-    """The entry for a value of the model's own row. One that the model lacks is given an entry if it is worth one."""
+    """The entry for a value of the model's own row. One that the model lacks gets one if anything is known of it."""
     is_timed: Callable[[str], bool]
     source: Callable[[str | None, str | None], str | None]
     """Declares a stored table as a source, timed by the given column or its usual one, and gives its name."""
@@ -244,7 +244,7 @@ class _Timing:
     def _from_source(self, source: str) -> dict[str, Any]:
         aggregate: dict[str, Any] = {"source": source}
         read = values.stored(self.statistic.reads) if self.statistic.reads else []
-        # An entry under `columns` would date a source's column of the same name.
+        # An entry under `columns` would also apply to a source's column of the same name.
         if len(read) == 1 and folded(read[0].column) not in self.table.relation.columns:
             aggregate["of"] = read[0].column
         pairs = ((self.table.column(key.ours), values.stored(key.theirs)) for key in self.keys)

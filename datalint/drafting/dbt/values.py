@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from datalint.drafting import names
 from datalint.spec.durations import ZERO, Duration
+from datalint.spec.models import Closed
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Frame(NamedTuple):
     anchor: "Value"
     start: Duration | None
     end: Duration | None
-    closed: Literal["left", "right", "both", "none"]
+    closed: Closed
     counted: bool = False
     """The frame is counted in rows, so how far it reaches in time is not known."""
     has_own_row: bool = False
@@ -138,6 +139,10 @@ def shape(value: Value) -> str:
     return inner.shape if isinstance(inner, Computed) else ""
 
 
+def is_cast(value: Value) -> bool:
+    return shape(value).startswith("cast ")
+
+
 def inputs(value: Value) -> tuple[Value, ...]:
     inner = core(value)
     return tuple(joined_by(one, *joins(value)) for one in inner.inputs) if isinstance(inner, Computed) else ()
@@ -184,10 +189,14 @@ def is_time_type(name: str) -> bool:
     return name.upper().startswith(("DATE", "TIMESTAMP", "SMALLDATETIME"))
 
 
+def is_time_of_day(sql_type: str) -> bool:
+    return sql_type.partition("(")[0] in ("TIME", "TIMETZ")
+
+
 def sql_type(value: Value) -> str:
     """The type, where a table or a cast gives it."""
     inner = core(value)
-    if shape(value).startswith("cast "):
+    if is_cast(value):
         return shape(value).removeprefix("cast ")
     if isinstance(inner, Computed) and inner.shift is not None and not inner.shift.micros:
         return sql_type(inner.inputs[0])
@@ -198,8 +207,8 @@ def same_order(value: Value) -> list[Value]:
     """The value, and each one that it is a monotonic function of. `month(t)` does not sort rows as `t` does."""
     varying = [one for one in inputs(value) if leaves(one)]
     is_monotonic = shape(value).startswith(("shift ", "cast ", "monotonic "))
-    is_time_of_day = sql_type(value).partition("(")[0] in ("TIME", "TIMETZ")
-    return [value, *(same_order(varying[0]) if is_monotonic and not is_time_of_day and len(varying) == 1 else ())]
+    keeps_order = is_monotonic and not is_time_of_day(sql_type(value)) and len(varying) == 1
+    return [value, *(same_order(varying[0]) if keeps_order else ())]
 
 
 def is_timestamp(value: Value) -> bool:

@@ -19,12 +19,14 @@ from datalint.spec.models import Closed, Window
 
 MOST_LEVELS = 30
 """A column with more values is no category that a query filters on one by one."""
+FLAG_LEVELS = 2
+"""Numbers with no more values are a flag: filters test it for equality, and neither value is an imputed one."""
 LEAST_LEVELS_PAIRED, MOST_LEVELS_PAIRED = 4, 8
 """Of a column whose values are also tried two at a time. Among three, a pair is the `ne` of the third."""
 LIMITS_BELOW = 10
 """A round number more than so many times below a column's usual size would pass nearly every event."""
 MOST_PAIRS = 150
-"""Of tests that are tried together, those of the columns with the fewest values first. Pairs grow with the square."""
+"""Pairs of filters grow with the square of the levels. Those of the columns with the fewest levels are tried."""
 SELECTIONS_AT_ONCE = 256
 """A larger family is tried in parts, which bounds the memory."""
 
@@ -33,6 +35,7 @@ def _durations(text: str) -> tuple[Duration, ...]:
     return tuple(map(parse_duration, text.split()))
 
 
+# These lists hold what queries commonly use. A number in a column's name is tried too.
 _USUAL_LENGTHS = _durations("7d 30d 90d 14d 28d 60d 180d 365d 1d 3d 10d 21d 45d 120d 1h 6h 12h 1mo 3mo 6mo 1y")
 _OTHER_LENGTHS = (
     *_durations(" ".join(f"{days}d" for days in (*range(2, 32), 35, 42, 45, 56, 84, 91, 100, 120, 182, 270, 360, 730))),
@@ -43,13 +46,13 @@ _CLOSINGS: tuple[Closed, ...] = ("left", "none", "right", "both")
 _UNITS = _durations("1d 1h 1min 1s 7d 1mo 1y")
 _HALF_LIVES = _durations("1d 3d 7d 14d 28d 30d 60d 90d 180d 365d")
 _ROW_COUNTS = (2, 3, 4, 5, 7, 10, 20, 30, 50, 100)
-"""These lists hold what queries commonly use. A number in a column's name is tried too."""
+_ROUND_LIMITS = tuple(float(f"{digit}e{power}") for power in range(-2, 7) for digit in (1, 2, 5))
 _NAMED_LENGTH = re.compile(r"(?<![\d.])([1-9]\d{0,2})_?(mo|min|d|h|w|y)(?:nth|ay|our|r|eek|k|ear)?s?(?![a-z])")
 _NAMED_LIMIT = re.compile(r"(?:over|above|under|below|gte?|lte?|ge|le)_?(\d{1,6})")
 _NAMED_ROWS = re.compile(r"(?:last|latest|prev)_?([1-9]\d{0,2})(?!\d)")
 
 
-class Test(NamedTuple):
+class Predicate(NamedTuple):
     """One entry of `where`. `sign` is a comparison, or None for one of the `cells`."""
 
     column: str
@@ -67,7 +70,7 @@ class Test(NamedTuple):
 class Selection(NamedTuple):
     """The events that an aggregate takes, and their column that it reads."""
 
-    where: tuple[Test, ...]
+    where: tuple[Predicate, ...]
     of: str | None
     is_attribute: bool = False
     """Whether all of an entity's events repeat the value, which then proves no look-ahead."""
@@ -84,13 +87,13 @@ class Method(NamedTuple):
         return Aggregate.model_construct(function=self.function, unit=self.unit, half_life=self.half_life)
 
 
-class Reach(NamedTuple):
+class CandidateWindow(NamedTuple):
     """The events that a query took, and the window to declare for it."""
 
     interval: Interval
-    window: Window
+    declared: Window
     is_faulty: bool = False
-    """No key says what the query did, which looks ahead. `window` is what it should have done, for `check` to fail."""
+    """No key says what the query did, which looks ahead. `declared` is what it should have done, so `check` fails."""
 
 
 class Family(NamedTuple):
@@ -98,17 +101,17 @@ class Family(NamedTuple):
 
     selections: Sequence[Selection]
     methods: Sequence[Method]
-    reaches: Sequence[Reach]
+    windows: Sequence[CandidateWindow]
 
 
 class Candidate(NamedTuple):
     selection: Selection
     method: Method
-    reach: Reach
+    window: CandidateWindow
 
     def keys(self, source: str, by: Mapping[str, str]) -> dict[str, Any]:
         """Its entry under `columns`."""
-        (where, of, _), (function, unit, half_life, rows), window = self.selection, self.method, self.reach.window
+        (where, of, _), (function, unit, half_life, rows), window = self.selection, self.method, self.window.declared
         same = [mine for mine, theirs in by.items() if mine == theirs]
         aggregate = {
             "function": function,
@@ -136,30 +139,37 @@ def lengths_named(name: str) -> list[Duration]:
 
 
 def families(
-    source: EventSource, events: pl.DataFrame, keys: Sequence[str], rule: Disclosure, clock: Clock, names: Sequence[str]
+    source: EventSource,
+    events: pl.DataFrame,
+    keys: Sequence[str],
+    disclosure: Disclosure,
+    clock: Clock,
+    names: Sequence[str],
 ) -> list[Family]:
     """The likeliest first, and those that look ahead last. `events` are a sample, and `names` the columns sought."""
     table = source.table
-    untold = {*keys, *table.index_columns, *([source.available_at.column] if source.available_at else [])}
-    values = [name for name in table.fields if name not in untold and kind_of(table.dtype(name))]
+    unread = {*keys, *table.index_columns, *([source.available_at.column] if source.available_at else [])}
+    values = [name for name in table.fields if name not in unread and kind_of(table.dtype(name))]
     cells = {name: events[table.fields[name]] for name in values}
     # What an entity's events all repeat, such as its region, is as well known before them: it proves no look-ahead.
     repeated = _repeated(events, [table.fields[key] for key in keys], cells)
     varying = [name for name in values if name not in repeated]
     numbers = [name for name in varying if kind_of(table.dtype(name)) == "number"]
-    levels = _levels({name: cells[name] for name in values if name != source.time}, rule)
-    categories = {name: some for name, some in levels.items() if cells[name].dtype == pl.String or len(some) <= 2}
+    levels = _levels({name: cells[name] for name in values if name != source.time}, disclosure)
+    categories = {
+        name: some for name, some in levels.items() if cells[name].dtype == pl.String or len(some) <= FLAG_LEVELS
+    }
     named_limits = {int(number) for name in names for number in _NAMED_LIMIT.findall(name.lower())}
 
-    simple = [(), *((test,) for name, some in categories.items() for test in _level_tests(cells[name], name, some))]
+    simple = [(), *((test,) for name, some in categories.items() for test in _level_filters(cells[name], name, some))]
     compared = [
         *(
             (test,)
             for name in levels
             if name not in categories
-            for test in _level_tests(cells[name], name, levels[name])
+            for test in _level_filters(cells[name], name, levels[name])
         ),
-        *((Test(name, (None,)),) for name in values if cells[name].has_nulls()),
+        *((Predicate(name, (None,)),) for name in values if cells[name].has_nulls()),
         *((test,) for name in numbers if name not in categories for test in _limits(name, cells[name], named_limits)),
     ]
     usual, limited = _selections(simple, varying), _selections(compared, numbers)
@@ -169,11 +179,11 @@ def families(
     steps = [clock.unit.times(steps) for steps in AXIS_STEPS] if clock.unit else []
     common, ends = list(dict.fromkeys((*(steps or _USUAL_LENGTHS), *named))), steps or _ENDS
     lengths = list(dict.fromkeys((*common, *(() if steps else _OTHER_LENGTHS))))
-    near = _reaches(source, clock, [(None, ZERO), *((-length, ZERO) for length in lengths)])
-    unending = _overrunning([None], clock)
-    few = [*_reaches(source, clock, [(None, ZERO), *((-length, ZERO) for length in common)]), *unending]
-    earlier = _reaches(source, clock, _ending([-end for end in ends], common))
-    later = [*_overrunning([None, *(-one for one in common)], clock), *_reaches(source, clock, _ending(ends, common))]
+    near = _windows(source, clock, [(None, ZERO), *((-length, ZERO) for length in lengths)])
+    unending = _looking_ahead([None], clock)
+    few = [*_windows(source, clock, [(None, ZERO), *((-length, ZERO) for length in common)]), *unending]
+    earlier = _windows(source, clock, _ending([-end for end in ends], common))
+    later = [*_looking_ahead([None, *(-one for one in common)], clock), *_windows(source, clock, _ending(ends, common))]
 
     units = [clock.unit] if clock.unit else _UNITS
     plain = [Method(name, unit) for name in FUNCTIONS for unit in (units if name in AGES else [None])]
@@ -192,7 +202,7 @@ def families(
         Family(_selections(simple, numbers), decayed, few),
         Family([*limited, *paired], plain, near),
         Family(usual, plain, earlier),
-        Family(_selections(simple[1:], numbers), latest, _reaches(source, clock, [(None, ZERO)])),
+        Family(_selections(simple[1:], numbers), latest, _windows(source, clock, [(None, ZERO)])),
         Family(usual, plain, later),
     ]
     return [
@@ -209,11 +219,11 @@ def _repeated(events: pl.DataFrame, keys: Sequence[str], cells: Mapping[str, pl.
     return list(same) if entities < len(events) else []
 
 
-def _selections(filters: Iterable[tuple[Test, ...]], values: Sequence[str]) -> list[Selection]:
+def _selections(filters: Iterable[tuple[Predicate, ...]], values: Sequence[str]) -> list[Selection]:
     return [Selection(where, of) for where in filters for of in (None, *values)]
 
 
-def _levels(cells: Mapping[str, pl.Series], rule: Disclosure) -> dict[str, list[Any]]:
+def _levels(cells: Mapping[str, pl.Series], disclosure: Disclosure) -> dict[str, list[Any]]:
     """Of each category, the values that a draft may hold, the commonest first."""
     found = {}
     for name, values in cells.items():
@@ -222,41 +232,40 @@ def _levels(cells: Mapping[str, pl.Series], rule: Disclosure) -> dict[str, list[
         if (values.dtype.is_integer() or values.dtype in (pl.String, pl.Boolean)) and values.n_unique() <= MOST_LEVELS:
             counts = values.rename("level").drop_nulls().value_counts()
             found[name] = counts.sort("count", "level", descending=[True, False])["level"].to_list()
-    is_float = {name: rule.table.dtype(name) in (nw.Float32, nw.Float64) for name in found}
-    shown = rule.shown_levels(
+    is_float = {name: disclosure.table.dtype(name) in (nw.Float32, nw.Float64) for name in found}
+    shown = disclosure.shown_levels(
         {name: list(map(float, some)) if is_float[name] else some for name, some in found.items()}
     )
     return {name: [level for level in some if level in shown[name]] for name, some in found.items()}
 
 
-def _level_tests(cells: pl.Series, name: str, levels: Sequence[Any]) -> Iterator[Test]:
-    yield from (Test(name, (level,)) for level in levels)
+def _level_filters(cells: pl.Series, name: str, levels: Sequence[Any]) -> Iterator[Predicate]:
+    yield from (Predicate(name, (level,)) for level in levels)
     if not any(isinstance(level, bool) for level in levels):
-        yield from (Test(name, (level,), "ne", nulls) for nulls in {False, cells.has_nulls()} for level in levels)
+        yield from (Predicate(name, (level,), "ne", nulls) for nulls in {False, cells.has_nulls()} for level in levels)
 
 
-def _pairs(categories: Mapping[str, Sequence[Any]]) -> Iterator[tuple[Test, ...]]:
+def _pairs(categories: Mapping[str, Sequence[Any]]) -> Iterator[tuple[Predicate, ...]]:
     """Two values of one column, and a test on each of two."""
     columns = sorted(categories.items(), key=lambda item: len(item[1]))
     for index, (name, levels) in enumerate(columns):
         if LEAST_LEVELS_PAIRED <= len(levels) <= MOST_LEVELS_PAIRED:
-            yield from ((Test(name, two),) for two in combinations(levels, 2))
+            yield from ((Predicate(name, two),) for two in combinations(levels, 2))
         for other, others in columns[:index]:
-            yield from ((Test(other, (one,)), Test(name, (two,))) for one, two in product(others, levels))
+            yield from ((Predicate(other, (one,)), Predicate(name, (two,))) for one, two in product(others, levels))
 
 
-def _limits(name: str, cells: pl.Series, named: Iterable[int]) -> Iterator[Test]:
+def _limits(name: str, cells: pl.Series, named: Iterable[int]) -> Iterator[Predicate]:
     """Round numbers within the column's range, and those in the names of the columns sought: none is from a cell."""
     values = cells.cast(pl.Float64).drop_nulls()
     if values.is_empty():
         return
     low, high, size = (values.min(), values.max(), values.abs().median())
     assert isinstance(low, float) and isinstance(high, float) and isinstance(size, float)
-    rounds = (float(f"{digits}e{power}") for power in range(-2, 7) for digits in (1, 2, 5))
-    for limit in dict.fromkeys((0, *named, *(limit for limit in rounds if size / LIMITS_BELOW <= limit))):
+    for limit in dict.fromkeys((0, *named, *(limit for limit in _ROUND_LIMITS if size / LIMITS_BELOW <= limit))):
         if low <= limit <= high:
             written = int(limit) if limit == int(limit) else limit
-            yield from (Test(name, (written,), sign) for sign in ("gt", "ge", "lt", "le"))
+            yield from (Predicate(name, (written,), sign) for sign in ("gt", "ge", "lt", "le"))
 
 
 def _ending(ends: Iterable[Duration], lengths: Sequence[Duration]) -> list[tuple[Duration | None, Duration]]:
@@ -271,9 +280,11 @@ def _ending(ends: Iterable[Duration], lengths: Sequence[Duration]) -> list[tuple
     return list(spans)
 
 
-def _reaches(source: EventSource, clock: Clock, spans: Sequence[tuple[Duration | None, Duration]]) -> list[Reach]:
+def _windows(
+    source: EventSource, clock: Clock, spans: Sequence[tuple[Duration | None, Duration]]
+) -> list[CandidateWindow]:
     """Each span with every choice of ends. Those that leave out their right end, or wait for arrivals, claim less."""
-    reaches = []
+    windows = []
     waits = source.available_at is not None or bool(source.delay)
     if not clock.is_even(ONE_DAY):
         spans = list(dict.fromkeys([*spans, *((start and _in_hours(start), _in_hours(end)) for start, end in spans)]))
@@ -283,8 +294,8 @@ def _reaches(source: EventSource, clock: Clock, spans: Sequence[tuple[Duration |
         as_of = bool(arrived) and source.available_at is None
         window = Window.model_construct(start=start, to=end, closed=closed, as_of=as_of)
         interval = Interval.declared(window, as_of=False)._replace(arrived=arrived)  # type: ignore[arg-type]
-        reaches.append(Reach(interval, window, is_faulty=source.available_at is not None and not arrived))
-    return reaches
+        windows.append(CandidateWindow(interval, window, is_faulty=source.available_at is not None and not arrived))
+    return windows
 
 
 def _in_hours(length: Duration) -> Duration:
@@ -292,9 +303,9 @@ def _in_hours(length: Duration) -> Duration:
     return length._replace(days=0, micros=length.micros + length.days * DAY)
 
 
-def _overrunning(starts: Sequence[Duration | None], clock: Clock) -> list[Reach]:
+def _looking_ahead(starts: Sequence[Duration | None], clock: Clock) -> list[CandidateWindow]:
     """Windows with no end, or that take in the rest of the prediction's day."""
-    reaches = []
+    windows = []
     day_end = [] if clock.unit else [Edge(ONE_DAY, midnight="local")]
     for start, closed in product(starts, _CLOSINGS[:2]):
         window = Window.model_construct(start=start, closed="left" if start is None else closed)
@@ -303,5 +314,5 @@ def _overrunning(starts: Sequence[Duration | None], clock: Clock) -> list[Reach]
         if start is not None:
             first_day = Edge(start if closed == "left" else start.plus(ONE_DAY), midnight="local")
             intervals += [Interval(first_day, end) for end in day_end]
-        reaches += [Reach(interval, window, is_faulty=True) for interval in intervals]
-    return reaches
+        windows += [CandidateWindow(interval, window, is_faulty=True) for interval in intervals]
+    return windows

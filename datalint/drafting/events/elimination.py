@@ -14,27 +14,29 @@ import numpy as np
 import polars as pl
 
 from datalint.dataset.partitions import either
-from datalint.drafting.events.candidates import Candidate, Family, Method, Selection, Test, lengths_named
-from datalint.drafting.events.histories import Histories, Target
+from datalint.drafting.events.candidates import Candidate, Family, Method, Predicate, Selection, lengths_named
+from datalint.drafting.events.histories import NO_END, NO_START, Histories, SoughtColumn
 from datalint.io.sweep import ENTITY, TIME, Array, Ask, Bound, Events, Latest, sweep
 from datalint.point_in_time.functions import Function, Stored, function_of
 from datalint.point_in_time.intervals import Edge
 from datalint.point_in_time.sources import KeyedEvents, kind_of
 from datalint.point_in_time.tolerance import FLOAT32_SUM_ERROR, is_close, is_cut
-from datalint.spec.aggregates import AGES
 
 GROWTH = 6
 """Each round takes so many times the rows of the one before, so that four rounds cover all that were drawn."""
 MOST_CELLS = 500_000
 """Events and windows that a round of more than one row may line up, over all its selections."""
-HANDY_EVENTS = 30
+BEST_EVENTS = 30
 """A row with about so many events goes first: fewer tell windows apart less well, and more cost more."""
+PERMUTED_ROWS = 72
+"""For the permutation test. They measure the refused share to within about 0.05."""
 LEAST_REFUSED = 0.25
 """Of the values of other rows, the share that a match must refuse. `last` of many tied flags allows any value."""
 LEAST_AGES = 4
 """A whole age may be cut or rounded up, so any column with fewer values than this would pass for one in years."""
-_STORED = ("stored", "slack", "relative", "is_whole", "is_imputed", "is_short")
+_STORED = ("stored", "rounding", "relative", "is_whole", "is_imputed", "is_short")
 _ARRIVALS = (None, "by", "before")
+_ANY_ARRIVAL, _ARRIVED_BEFORE = _ARRIVALS.index(None), _ARRIVALS.index("before")
 
 
 class Grid(NamedTuple):
@@ -52,8 +54,10 @@ class Grid(NamedTuple):
         def index(edge: Edge | None, unlimited: int) -> int:
             return unlimited if edge is None else edges.setdefault(edge, len(edges))
 
-        intervals = (reach.interval for reach in family.reaches)
-        indices = [(index(one.start, -2), index(one.end, -1), _ARRIVALS.index(one.arrived)) for one in intervals]
+        intervals = (window.interval for window in family.windows)
+        indices = [
+            (index(one.start, NO_START), index(one.end, NO_END), _ARRIVALS.index(one.arrived)) for one in intervals
+        ]
         return cls(family, *np.array(indices).T)
 
 
@@ -66,22 +70,24 @@ class Survivors(NamedTuple):
     alive: Mapping[Method, Array]
 
     @classmethod
-    def of(cls, grid: Grid, target: Target, keyed: KeyedEvents) -> "Survivors":
-        """All that give the target's kind of value."""
-        selections, methods, reaches = grid.family
+    def of(cls, grid: Grid, sought: SoughtColumn, keyed: KeyedEvents) -> "Survivors":
+        """All that give the sought column's kind of value."""
+        selections, methods, windows = grid.family
         table, alive = keyed.source.table, {}
         kinds = [None if one.of is None else kind_of(table.dtype(one.of)) for one in selections]
         for method in methods:
-            function, is_age = function_of(method.aggregate, keyed.data.clock), method.function in AGES
-            if is_age and target.levels < LEAST_AGES:
+            function = function_of(method.aggregate, keyed.data.clock)
+            if function.is_age and sought.levels < LEAST_AGES:
                 continue
-            if is_age or function.counts:
+            if function.is_age or function.counts:
                 needs_column = function.counts == "distinct values"
-                takes = [target.kind == "number" and (not is_age if kind else not needs_column) for kind in kinds]
+                takes = [
+                    sought.kind == "number" and (not function.is_age if kind else not needs_column) for kind in kinds
+                ]
             else:
-                takes = [kind == target.kind and kind in function.kinds for kind in kinds]
-            alive[method] = np.broadcast_to(np.array(takes)[:, None], (len(selections), len(reaches)))
-        return cls(grid, np.arange(len(selections)), np.arange(len(reaches)), alive).narrowed(alive)
+                takes = [kind == sought.kind and kind in function.kinds for kind in kinds]
+            alive[method] = np.broadcast_to(np.array(takes)[:, None], (len(selections), len(windows)))
+        return cls(grid, np.arange(len(selections)), np.arange(len(windows)), alive).narrowed(alive)
 
     def narrowed(self, alive: Mapping[Method, Array]) -> "Survivors":
         alive = {method: mask for method, mask in alive.items() if mask.any()}
@@ -94,13 +100,16 @@ class Survivors(NamedTuple):
         return Survivors(self.grid, self.selections[selections], self.windows[windows], alive)
 
     def split(self, name: str) -> tuple["Survivors", "Survivors"]:
-        """The one to believe for a column of this name, and the others."""
+        """The one to believe for a column of this name, and the others.
+
+        That is one which does not look ahead, then one which leaves out its end, then one whose length the name has.
+        """
         family, named = self.grid.family, {-length for length in lengths_named(name)}
-        reaches = [family.reaches[index] for index in self.windows]
+        windows = [family.windows[index] for index in self.windows]
         claims = np.array(
-            [(one.is_faulty or one.window.to.longest > 0, one.window.closed in ("right", "both")) for one in reaches]
+            [(one.is_faulty or one.declared.to.longest > 0, one.declared.includes_end) for one in windows]
         )
-        unnamed = np.array([one.window.start not in named for one in reaches])
+        unnamed = np.array([one.declared.start not in named for one in windows])
         found = [(np.full(mask.sum(), n), *mask.nonzero()) for n, mask in enumerate(self.alive.values())]
         method, selection, window = map(np.concatenate, zip(*found, strict=True))
         best = np.lexsort((method, window, selection, unnamed[window], *claims[window].T[::-1]))[0]
@@ -112,7 +121,7 @@ class Survivors(NamedTuple):
     @property
     def first(self) -> Candidate:
         family = self.grid.family
-        return Candidate(family.selections[self.selections[0]], next(iter(self.alive)), family.reaches[self.windows[0]])
+        return Candidate(family.selections[self.selections[0]], next(iter(self.alive)), family.windows[self.windows[0]])
 
 
 class Eliminator:
@@ -121,42 +130,42 @@ class Eliminator:
         self.instants, self.positions = histories.edges(edges)
         self._tests: dict[Method, Callable[[pl.DataFrame], Array]] = {}
 
-    def rows_for(self, target: Target, random: Sequence[int]) -> list[int]:
+    def rows_for(self, sought: SoughtColumn, random: Sequence[int]) -> list[int]:
         """In the order in which they are likely to eliminate the most."""
         own = self.histories
-        stored, sizes = own.rows[target.field].to_numpy(), own.stop - own.first
+        stored, sizes = own.rows[sought.field].to_numpy(), own.stop - own.first
 
         def is_vague(row: int) -> tuple[bool, float]:
             value = np.nan_to_num(stored[own.index[row]])
-            return value in (0, *target.imputed), abs(np.log((sizes[own.index[row]] + 1) / HANDY_EVENTS))
+            return value in (0, *sought.imputed), abs(np.log((sizes[own.index[row]] + 1) / BEST_EVENTS))
 
-        in_turn = chain.from_iterable(zip_longest(sorted(target.telling, key=is_vague), random))
+        in_turn = chain.from_iterable(zip_longest(sorted(sought.informative, key=is_vague), random))
         return [row for row in dict.fromkeys(in_turn) if row is not None]
 
-    def eliminate(self, left: Survivors, target: Target, rows: Sequence[int]) -> Survivors:
+    def eliminate(self, left: Survivors, sought: SoughtColumn, rows: Sequence[int]) -> Survivors:
         own, size = self.histories, 1
         waiting = np.array([own.index[row] for row in rows], np.int64)
         while len(waiting) and left.alive:
             cells = np.cumsum((own.stop - own.first)[waiting[:size]] + len(left.windows)) * len(left.selections)
             some, waiting = np.split(waiting, [max((cells <= MOST_CELLS).sum(), 1)])
             alive = {}
-            for method, fits, ranges in self._fits(left, target, some, own.rows[target.field].to_numpy()[some]):
+            for method, fits, ranges in self._fits(left, sought, some, own.rows[sought.field].to_numpy()[some]):
                 if fits.any():
                     alive[method] = left.alive[method] & fits[:, ranges].all(axis=1)
             left, size = left.narrowed(alive), size * GROWTH
         return left
 
-    def is_telling(self, one: Survivors, target: Target, rows: Sequence[int]) -> bool:
+    def is_informative(self, one: Survivors, sought: SoughtColumn, rows: Sequence[int]) -> bool:
         """Whether a candidate refuses the values of other rows: a permutation test."""
-        some = np.array([self.histories.index[row] for row in rows[: GROWTH**2 * 2]])
-        stored = self.histories.rows[target.field].to_numpy()[some]
+        some = np.array([self.histories.index[row] for row in rows[:PERMUTED_ROWS]])
+        stored = self.histories.rows[sought.field].to_numpy()[some]
         moved = np.roll(stored, 1)
-        ((_, fits, ranges),) = self._fits(one, target, some, moved)
+        ((_, fits, ranges),) = self._fits(one, sought, some, moved)
         differs = ~np.isnan(moved) & (np.nan_to_num(stored) != moved)
         return bool((~fits[0, ranges[:, 0]] & differs).sum() >= LEAST_REFUSED * max(differs.sum(), 1))
 
     def _fits(
-        self, left: Survivors, target: Target, rows: Array, stored: Array
+        self, left: Survivors, sought: SoughtColumn, rows: Array, stored: Array
     ) -> Iterator[tuple[Method, Array, Array]]:
         """For each method, whether it fits by selection and range of events; and the range of each row and window."""
         own, grid = self.histories, left.grid
@@ -175,7 +184,7 @@ class Eliminator:
             "start": self.instants[rows[row], starts[window]],
             "end": self.instants[rows[row], ends[window]],
             "stored": stored[row],
-            "is_imputed": np.isin(stored, target.imputed)[row],
+            "is_imputed": np.isin(stored, sought.imputed)[row],
             "is_short": low == own.first[rows[row]],
         }
         lines = {name: np.tile(values, len(selections)) for name, values in each.items()}
@@ -188,8 +197,8 @@ class Eliminator:
             ask: f"answer{n}" for n, ask in enumerate(dict.fromkeys(a for one in asked.values() for a in one.values()))
         }
         answers = sweep(lines, Events.of(events, entities * len(selections)), {n: ask for ask, n in names.items()})
-        relative = FLOAT32_SUM_ERROR * (target.kind == "number")
-        tolerance = {"slack": float(target.slack), "relative": relative, "is_whole": target.is_whole}
+        relative = FLOAT32_SUM_ERROR * (sought.kind == "number")
+        tolerance = {"rounding": float(sought.rounding), "relative": relative, "is_whole": sought.is_whole}
         lines |= {name: np.full(len(lines[ENTITY]), value) for name, value in tolerance.items()}
         frame = pl.DataFrame({name: lines[name] for name in _STORED} | answers, nan_to_null=True)
         for method, asks in asked.items():
@@ -209,10 +218,10 @@ class Eliminator:
         view = views.repeat(sizes)
         event = np.arange(sizes.sum()) + (lows - sizes.cumsum() + sizes).repeat(sizes)
         row, arrival = np.divmod(view, len(_ARRIVALS))
-        is_there = (arrival == 0) | (own.arrived[event] + (arrival == 2) <= own.t0[rows[row]])
+        is_there = (arrival == _ANY_ARRIVAL) | (own.arrived[event] + (arrival == _ARRIVED_BEFORE) <= own.t0[rows[row]])
 
         @cache
-        def taken(where: tuple[Test, ...]) -> Array:
+        def taken(where: tuple[Predicate, ...]) -> Array:
             return np.flatnonzero(np.logical_and.reduce([is_there, *(own.passing(test)[event] for test in where)]))
 
         parts = []
@@ -238,10 +247,7 @@ def _asks(method: Method, function: Function) -> dict[str, Ask]:
     latest = Latest(method.rows) if method.rows else None
     count = Ask("count", str(function.counts), Bound("start"), Bound("end"), latest=latest)
     asks = {"count": count, **({"split_tie": count._replace(statistic="split_tie", value=None)} if latest else {})}
-    for name in function.statistics:
-        aged = count._replace(period=function.period or 1)
-        asks[name] = count._replace(value=None) if name == "events" else aged._replace(statistic=name)
-    return asks
+    return asks | function.asks(count._replace(period=function.period or 1), None)
 
 
 def _agrees(method: Method, function: Function) -> nw.Expr:
@@ -249,7 +255,7 @@ def _agrees(method: Method, function: Function) -> nw.Expr:
     stored = nw.col("stored")
 
     def is_near(value: nw.Expr, extra: nw.Expr | float) -> nw.Expr:
-        close = is_close(stored, value, nw.col("relative"), nw.col("slack") + extra)
+        close = is_close(stored, value, nw.col("relative"), nw.col("rounding") + extra)
         return close | (nw.col("is_whole") & is_cut(stored, value))
 
     blank = stored.is_null() | (stored == 0) | (nw.col("is_imputed") & (not function.counts))

@@ -155,7 +155,7 @@ def _paired(keys: Sequence[str], table: Table, file: str) -> Iterator[tuple[str,
     """`customer` is also `Customer` and `customer_id`."""
     for key in keys:
         subject = names.words(key) - names.KEY
-        alike = [key] if key in table else [name for name in table.fields if names.folded(name) == names.folded(key)]
+        alike = [key] if key in table else names.in_any_case(key, table.fields)
         alike = alike or [name for name in table.fields if subject and names.words(name) - names.KEY == subject]
         if len(alike) > 1:
             raise CannotCheck(
