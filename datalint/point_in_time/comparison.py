@@ -7,13 +7,13 @@ import narwhals as nw
 
 from datalint.dataset.partitions import either
 from datalint.dataset.rows import Dataset, Tally, count
+from datalint.dataset.times import T0
 from datalint.point_in_time.aggregates import Aggregation, Recipe, Windows
 from datalint.point_in_time.examples import tally
 from datalint.point_in_time.explanation import EXPLAINED_SHARE, Difference, Explanation, explain
 from datalint.point_in_time.functions import Statistics
 from datalint.point_in_time.hindsight import hindsight
 from datalint.point_in_time.intervals import Interval
-from datalint.point_in_time.mixtures import mixtures
 from datalint.point_in_time.sources import KeyedEvents, NotRecomputable
 from datalint.point_in_time.tolerance import Tolerance, measured_tolerances
 from datalint.spec.durations import DAY
@@ -21,6 +21,15 @@ from datalint.spec.models import PredictionPoint
 
 SHORTEST_DAILY_DECAY = 3 * DAY
 """With a shorter half-life, ages in whole days would move a weight by more than a quarter."""
+WIDEST_ROUNDING = 1.4
+"""At one prediction point, any way to make ages whole moves them by amounts within one unit of each other. The rest
+allows for daylight saving, uneven months and the width of a phase."""
+LONGEST_EVEN_UNIT = 27 * DAY
+"""Months differ in length, so that ages in them drift further."""
+MONTHS_PER_BAND = 8
+"""Ages are compared within bands of so many months, over which that drift is much the same."""
+PHASES, UNEVEN_PHASES = 8, 2
+"""Prediction points are grouped by where in the unit they lie. Midnight is in one group, or two if clocks change."""
 Vagueness = Literal["coarse unit", "whole days", "blanks vary"]
 
 
@@ -109,7 +118,7 @@ def _compared(events: KeyedEvents, aggregations: Sequence[Aggregation]) -> Itera
     # A query that compares the timestamp with t0 leaves out the events that have none.
     wrong = [column for column in wrong if untimed.get(column) != 0]
     explanations = dict.fromkeys(columns.values(), Explanation(None)) | (explain(declared, wrong) if wrong else {})
-    explanations |= {column: Explanation(Difference(rows)) for column, rows in mixtures(declared, fitting)}
+    explanations |= {column: Explanation(Difference(rows)) for column, rows in _mixing_conventions(declared, fitting)}
     vague: dict[Aggregation, Vagueness] = dict.fromkeys(_too_coarse(declared, aggregations), "coarse unit")
     for column, difference in list(_in_whole_days(declared, explanations)):
         explanations[column], vague[column.aggregation] = Explanation(difference), "whole days"
@@ -121,6 +130,52 @@ def _compared(events: KeyedEvents, aggregations: Sequence[Aggregation]) -> Itera
     for one, column in columns.items():
         found = explanations[column].difference, lateness.get(column), one.arrival.is_known, untimed.get(column, 0)
         yield one.column, Comparison(compared, *found, undecided.get(column, 0), vague.get(one))
+
+
+def _mixing_conventions(declared: Windows, columns: Iterable[Tolerance]) -> Iterator[tuple[Tolerance, Tally]]:
+    """Columns in which each value is honest by some convention, with the rows that depart from the commonest.
+
+    A query keeps to one. The choice between two, such as rounding up or down, could carry the label.
+    """
+    data = declared.events.data
+    ways = {column: tests for column in columns if (tests := _departures(declared, column))}
+    asked = {(column, index): count(test) for column, tests in ways.items() for index, test in enumerate(tests)}
+    departing = data.measure(asked, declared.frame)
+    for column, tests in ways.items():
+        aggregation = column.aggregation
+        rows, best = min((departing[column, index], index) for index in range(len(tests)))
+        if rows:
+            yield column, tally(declared, aggregation, tests[best], aggregation.interval)
+        elif (uneven := _rounded_unevenly(declared, column)) and uneven.rows:
+            yield column, uneven
+
+
+def _departures(declared: Windows, column: Tolerance) -> list[nw.Expr]:
+    """Empty windows are left to `hindsight`: a join and a `fillna` honestly give some of them null and others 0."""
+    aggregation = column.aggregation
+    of = declared.statistics(aggregation)
+    tests = column.each_convention(of)
+    judged = (of("count") >= aggregation.function.least_events) & column.fits(declared)
+    return [judged & ~test for test in tests] if len(tests) > 1 else []
+
+
+def _rounded_unevenly(declared: Windows, column: Tolerance) -> Tally | None:
+    """Counting the midnights since an event rounds its age up or down by the time of day, so rows are grouped."""
+    aggregation, events = column.aggregation, declared.events
+    function, of = aggregation.function, declared.statistics(aggregation)
+    if not function.is_age or events.anchor.column != events.point.column:
+        return None
+    age, period, t0 = function.value(of).abs(), function.period, nw.col(T0)
+    moved = nw.when((of("count") > 0) & column.fits(declared)).then(nw.col(aggregation.stored).abs() - age)
+    is_even = period <= LONGEST_EVEN_UNIT
+    phase = (t0 % period + period) % period // max(period // PHASES, 1)
+    frame = declared.frame.with_columns(moved=moved, band=phase if is_even else (age / MONTHS_PER_BAND).floor())
+    groups = [(T0,), ("band",)] if is_even else [(T0, "band")]
+    frame = frame.with_columns(nw.col("moved").min().over(*one).alias(f"least{i}") for i, one in enumerate(groups))
+    tests = [(nw.col("moved") - nw.col(f"least{i}") > WIDEST_ROUNDING).fill_null(False) for i in range(len(groups))]
+    if is_even and events.data.size_of(frame.filter(tests[1]).select("band").unique()) <= UNEVEN_PHASES:
+        tests.pop()
+    return events.data.tally(either(tests), frame, [aggregation.column, *events.row_names])
 
 
 def _in_whole_days(
