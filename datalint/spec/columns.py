@@ -279,7 +279,7 @@ def _merge(name: str, entries: tuple[Entry, ...], columns: list[Column]) -> Decl
                 assert other, "options declare no columns"
                 message = (
                     f"`{entry.name}` and `{first.name}` ({other.file}:{other.line}) are equally specific and disagree "
-                    f"on `{key}` of `{name}`; make them agree, or settle it in a more specific entry"
+                    f"on `{key}` of `{name}`; make them agree, or set it in a more specific entry"
                 )
                 raise CannotCheck(Problem(message, entry.locate(key)))
     column = columns[0] if columns else _UNDECLARED

@@ -167,7 +167,7 @@ def _label_later_than_maturation(spec: Spec) -> Iterator[Problem]:
     for entry in (entry for entry in spec.columns.entries if entry.name == spec.label):
         when = entry.column.available_at
         if isinstance(when, Duration) and takes is not None and takes.is_shorter_than(when):
-            message = f"this dates the label later than its `maturation` of {takes}; raise the maturation to {when}"
+            message = f"this is later than the label's `maturation` of {takes}; raise the maturation to {when}"
             yield Problem(message, entry.locate("available_at"))
 
 

@@ -12,7 +12,7 @@ SET_ZONE = "set `timezone` under `data` (--timezone) to say which zone is meant"
 
 
 class Data(Model):
-    """A table's place and its reading options."""
+    """A table's location and its reading options."""
 
     path: Name | None = Field(
         default=None, description="A file, glob, folder or object-store URL, relative to the spec."

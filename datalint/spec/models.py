@@ -139,7 +139,7 @@ class Window(Period):
 
     to: Offset = Field(default=ZERO, description="Where it ends.")
     closed: Closed = Field(default="left", description="The ends that it includes.")
-    as_of: bool = Field(default=False, description="Only events readable at the prediction point were used.")
+    as_of: bool = Field(default=False, description="Only events available at the prediction point were used.")
     rows: int | None = Field(default=None, ge=1, le=2**31, description="Only so many of its latest events.")
     anchor: Name | None = Field(default=None, description="A time column that the offsets count from, in place of t0.")
 
@@ -202,7 +202,7 @@ class Source(Model):
 
     time: Name | None = Field(default=None, description="The column that says when each event happened.")
     data: DataOrPath | None = None
-    delay: Length | None = Field(default=None, description="How long an event takes to become readable.")
+    delay: Length | None = Field(default=None, description="How long an event takes to become available.")
     available_at: TimestampOrName | None = Field(default=None, description="When each event arrived.")
     valid_to: Name | None = Field(default=None, description="The column until which an event holds; null is open.")
     known_in_advance: bool = Field(default=False, description="Its values for later moments are fixed ahead.")
