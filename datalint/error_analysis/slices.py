@@ -21,7 +21,7 @@ from datalint.models.target import CHANCE, Array
 BINS = 48
 """Rows are tallied in so many quantile bins of their prediction."""
 LEAST_GAP = 0.02
-"""In ROC AUC or accuracy. Smaller gaps are beyond chance on a large table, and not worth a day's work."""
+"""In ROC AUC or accuracy. A smaller shortfall is significant on a large table, and still too small to act on."""
 LEAST_ERROR_GAP = 0.1
 """As a share of the mean absolute error."""
 FEWEST_OF_A_CLASS = 10

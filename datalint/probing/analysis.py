@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from datalint import rulebook
 from datalint.analysis.folds import FEWEST_TRAINING_ROWS, Fold
-from datalint.analysis.scores import Contest, Earlier, Scores
+from datalint.analysis.scores import Contest, Difference, Earlier, Scores
 from datalint.dataset.rows import Dataset
 from datalint.engine.registry import SCORE_CHECKS
 from datalint.engine.run import Run
@@ -19,7 +19,17 @@ from datalint.models.sample import MOST_CELLS, MOST_ROWS, Sample, draw_sample, l
 from datalint.models.target import METRIC_WORDS
 from datalint.probing import page, summary
 from datalint.probing.baselines import baselines_for
-from datalint.probing.fixing import MEMORISATION_FIXES, Change, Fixer, Groups, changed, fixable, groups_of, run_fix
+from datalint.probing.fixing import (
+    MEMORISATION_FIXES,
+    AsFixed,
+    Change,
+    Fixer,
+    Groups,
+    changed,
+    fixable,
+    groups_of,
+    run_fix,
+)
 from datalint.probing.permutation import permutation_importance, shuffled_control
 from datalint.probing.result import Importance, Inflation, Probed
 from datalint.probing.trials import Evaluator, Setup, Trial
@@ -45,6 +55,35 @@ class ProbeReport(Probed):
 
     def _repr_html_(self) -> str:
         return page.render_cell(self)
+
+
+class _Models(NamedTuple):
+    """The default trees, or the user's `estimator`, which expects frames like `given`."""
+
+    estimator: Any
+    given: Any
+
+    @property
+    def is_default(self) -> bool:
+        return self.estimator is None
+
+    def of(self, sample: Sample, rebuilt: Collection[str], *, memorises: bool) -> Model:
+        if self.is_default:
+            return Trees(sample, MEMORISING if memorises else USUAL)
+        return OwnModel(self.estimator, sample, self.given, rebuilt)
+
+
+class _Fixed(NamedTuple):
+    """The trial with the findings fixed, and what it was run on. `dataset` is set where that is the one of `fix`."""
+
+    trial: Trial
+    evaluator: Evaluator
+    sample: Sample
+    memorises: bool
+    dataset: AsFixed | None = None
+
+    def against_model_without(self, feature: str) -> Difference:
+        return self.trial.against(self.evaluator.run(self.trial.setup.without([feature])))
 
 
 def probe(
@@ -74,15 +113,9 @@ def probe(
     changes = list(map(fixer.change_for, leaks))
 
     clusters = sample.equals(groups.copies) if groups.copies and not groups.keys else sample.entities(groups.keys)
-    weights = resampling(clusters)
-
-    def model_of(rows: Sample, rebuilt: Collection[str], memorising: bool) -> Model:
-        if estimator is None:
-            return Trees(rows, MEMORISING if memorising else USUAL)
-        return OwnModel(estimator, rows, run.resolver.request.data, rebuilt)
-
-    memorising = estimator is None and _needs_memory(sample, folds, changes, groups)
-    model_with = cache(lambda rebuilt: model_of(fixer.sample_with(rebuilt), rebuilt, memorising))
+    weights, models = resampling(clusters), _Models(estimator, run.resolver.request.data)
+    memorises = models.is_default and _needs_memory(sample, folds, changes, groups)
+    model_with = cache(lambda rebuilt: models.of(fixer.sample_with(rebuilt), rebuilt, memorises=memorises))
     evaluator = Evaluator(model_with(frozenset()), target, weights, model_with)
 
     progress("scoring as given")
@@ -92,22 +125,14 @@ def probe(
             f"no model can be scored on {held_out}: it needs {FEWEST_TRAINING_ROWS} labelled rows to train on, "
             "and held-out rows whose labels differ"
         )
-    fixed, inflations = _inflations(evaluator, given, changes, progress)
-    fixed_evaluator, fixed_sample, fixed_memorising = evaluator, fixer.sample_with(fixed.setup.rebuilt), memorising
-    is_all_fixed = sum(one.is_fixed for one in inflations) == sum(bool(change.apply) for change in changes)
-    if as_fixed := run_fix(run, sample) if is_all_fixed else None:
-        # The fixed dataset is scored as if it were probed alone, so it may get another model than measured the leaks.
-        needs_memory = estimator is None and _needs_memory(sample, as_fixed.setup.folds, (), groups)
-        is_alike = needs_memory == memorising if estimator is None else as_fixed.setup.features == data.features
-        own = Evaluator(model_of(as_fixed.sample, as_fixed.rebuilt, needs_memory), target, weights)
-        own = evaluator if is_alike and not as_fixed.rebuilt else own
-        if (trial := own.run(as_fixed.setup)).is_scored:
-            fixed, fixed_evaluator, fixed_sample, fixed_memorising = trial, own, as_fixed.sample, needs_memory
-        else:
-            as_fixed = None
+    trial, inflations = _inflations(evaluator, given, changes, progress)
+    fixed = _Fixed(trial, evaluator, fixer.sample_with(trial.setup.rebuilt), memorises)
+    if sum(one.is_fixed for one in inflations) == sum(bool(change.apply) for change in changes):
+        fixed = _scored_after_fix(fixed, run_fix(run, sample), models, sample, groups)
+    as_fixed = fixed.dataset
 
     progress("scoring the baselines")
-    baselines = baselines_for(fixed, fixed_sample, clusters, groups.tracked)
+    baselines = baselines_for(fixed.trial, fixed.sample, clusters, groups.tracked)
     progress("permuting each feature")
     importance_in = cache(permutation_importance)
     drops = importance_in(given)
@@ -125,27 +150,27 @@ def probe(
     }
 
     def regularised() -> Contest:
-        return _contest(Evaluator(Trees(fixed_sample, REGULARISED), target, weights).run(fixed.setup), usable)
+        return _contest(Evaluator(Trees(fixed.sample, REGULARISED), target, weights).run(fixed.trial.setup), usable)
 
     scores = Scores(
         metric=METRIC_WORDS[target.metric],
         chance=target.chance,
         given=given.score,
-        fixed=_contest(fixed, usable),
+        fixed=_contest(fixed.trial, usable),
         earlier=earlier,
         shuffled=control,
-        features=fixed.setup.features,
-        clusters=len(set(sample.entities(new)[fixed.held_out])),
-        importance=lambda: importance_in(fixed),
-        without=lambda name: fixed.against(fixed_evaluator.run(fixed.setup.without([name]))),
-        regularised=regularised if estimator is None else None,
+        features=fixed.trial.setup.features,
+        clusters=len(set(sample.entities(new)[fixed.trial.held_out])),
+        importance=lambda: importance_in(fixed.trial),
+        without=fixed.against_model_without,
+        regularised=regularised if models.is_default else None,
     )
     _judge(run, scores)
     baseline_scores = {name: one.trial.score.value for name, one in baselines.items()}
     return ProbeReport(
         **vars(run.report()),
         metric=target.metric,
-        estimates={"as_given": given.score, "honest": fixed.score},
+        estimates={"as_given": given.score, "honest": fixed.trial.score},
         baselines={name: baseline_scores.get(name) for name in ("constant", "one_feature", "last_value")},
         one_feature=baselines["one_feature"].column if "one_feature" in baselines else None,
         prices=tuple(inflations),
@@ -155,7 +180,7 @@ def probe(
         importance=tuple(Importance(name, drop, refits.get(name)) for name, drop in drops.items()),
         shuffled=control,
         model=evaluator.model.words
-        + ", with larger trees while the leaks are measured" * (memorising > fixed_memorising),
+        + ", with larger trees while the leaks are measured" * (memorises > fixed.memorises),
         sample=sample.words,
         sample_rows=len(sample),
         held_out=held_out,
@@ -181,6 +206,22 @@ def _sample(data: Dataset, leaks: Sequence[Finding], groups: Groups, estimator: 
 def _needs_memory(sample: Sample, folds: Sequence[Fold], changes: Sequence[Change], groups: Groups) -> bool:
     crossed = any(fold.crossed_by(entities) for entities in map(sample.entities, groups.new) for fold in folds)
     return crossed or any(change.needs_memory for change in changes)
+
+
+def _scored_after_fix(
+    estimated: _Fixed, dataset: AsFixed | None, models: _Models, sample: Sample, groups: Groups
+) -> _Fixed:
+    """The dataset of `fix`, with the model that a probe of it alone would fit. Failing that, the `estimated` score."""
+    if dataset is None:
+        return estimated
+    evaluator, setup = estimated.evaluator, dataset.setup
+    memorises = models.is_default and _needs_memory(sample, setup.folds, (), groups)
+    is_same_model = memorises == estimated.memorises if models.is_default else setup.features == sample.data.features
+    if dataset.rebuilt or not is_same_model:
+        model = models.of(dataset.sample, dataset.rebuilt, memorises=memorises)
+        evaluator = Evaluator(model, evaluator.target, evaluator.weights)
+    trial = evaluator.run(setup)
+    return _Fixed(trial, evaluator, dataset.sample, memorises, dataset) if trial.is_scored else estimated
 
 
 def _inflations(
