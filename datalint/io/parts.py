@@ -86,7 +86,8 @@ class Scratch:
         if size <= MOST_BYTES_IN_MEMORY:
             return query.collect().lazy()
         path = self.path()
-        query.sink_parquet(path, compression="lz4", statistics=False)
+        # It comes out about the size of the text. Compression would nearly double the time to write and to read it.
+        query.sink_parquet(path, compression="uncompressed", statistics=False)
         return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
     def remove(self) -> None:

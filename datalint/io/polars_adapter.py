@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial, reduce
-from itertools import starmap
 from typing import TypeVar
 
 import narwhals as nw
@@ -27,6 +26,8 @@ BATCH_EVENTS = 700_000
 """Smaller batches need less memory and sort within the processor's cache, but picking one out looks at every event."""
 MOST_BATCHES = 64
 """Beyond this, picking the batches out costs more than their small size saves."""
+MOST_LISTED = 50_000
+"""So many repeated rows are listed by number, which spares each later query reading and hashing their fields."""
 
 
 class PolarsAdapter:
@@ -68,40 +69,28 @@ class PolarsAdapter:
 
     def with_draw(self, frame: Frame, name: str, fields: Sequence[str], seed: int = 0) -> Frame:
         native: pl.LazyFrame = frame.to_native()
-        draw = (_hash(fields).hash(seed) // 2**11).cast(pl.Float64) / 2**53
+        draw = (_hash(native, fields).hash(seed) // 2**11).cast(pl.Float64) / 2**53
         return nw.from_native(native.with_columns(draw.alias(name)))
 
     def with_hashes(self, frame: Frame, groups: Mapping[str, Sequence[str]]) -> Frame:
         native: pl.LazyFrame = frame.to_native()
-        schema = native.collect_schema()
-
-        # Column by column is several times as fast as a struct. Its position keeps swapped values from summing alike.
-        def part(position: int, field: str) -> pl.Expr:
-            column = pl.struct(field) if schema[field].is_nested() else pl.col(field)
-            return (column.hash() ^ position).hash().alias(field)
-
-        hashes = {name: pl.sum_horizontal(starmap(part, enumerate(fields))) for name, fields in groups.items()}
-        return nw.from_native(native.with_columns(**hashes))
+        return nw.from_native(native.with_columns(**{name: _hash(native, fields) for name, fields in groups.items()}))
 
     def repeated(self, frame: Frame, fields: Sequence[str]) -> Frame | None:
         native: pl.LazyFrame = frame.to_native()
-        hashed = reading.collect(native.select(ROW, hash=_hash(fields)))
+        hashed = reading.collect(native.select(ROW, hash=_hash(native, fields)))
         # Sorting needs a fraction of the memory of a hash table, and NumPy's sort is twice as fast as Polars'.
-        chunks = [chunk.to_numpy() for chunk in hashed["hash"].get_chunks()]
-        ordered = np.concatenate(chunks)
+        ordered = np.concatenate([chunk.to_numpy() for chunk in hashed["hash"].get_chunks()])
         ordered.sort()
         twice = ordered[1:][ordered[1:] == ordered[:-1]]
         if not len(twice):
             return None
-        if len(twice) <= FEW_ROWS:
-            is_few = np.concatenate([np.isin(chunk, twice, kind="sort") for chunk in chunks])
-            return frame.filter(rows_among([hashed.item(at, ROW) for at in np.flatnonzero(is_few).tolist()]))
         is_repeat = pl.col("hash").is_in(pl.Series(twice).unique().implode())
-        return nw.from_native(native.with_columns(hash=_hash(fields)).filter(is_repeat).drop("hash"))
+        if len(twice) <= (MOST_LISTED if len(fields) > 1 else FEW_ROWS):
+            return frame.filter(rows_among(hashed.filter(is_repeat)[ROW].to_list()))
+        return nw.from_native(native.with_columns(hash=_hash(native, fields)).filter(is_repeat).drop("hash"))
 
     def windows(self, rows: Frame, events: Frame, keys: Sequence[str], fields: Sequence[str]) -> WithWindows:
-        from datalint.io.polars_adapter import Batches
-
         batches = Batches(rows.to_native(), events.to_native(), keys, fields)
         return lambda some, asks: self.lift(batches.with_windows(some.to_native(), asks))
 
@@ -123,8 +112,11 @@ def _shifted(time: pl.Expr, shift: Duration, zone: str | None) -> pl.Expr:
     return time + timedelta(microseconds=shift.micros) if shift.micros else time
 
 
-def _hash(fields: Sequence[str]) -> pl.Expr:
-    return pl.struct(fields).hash() if len(fields) > 1 else pl.col(fields[0]).hash()
+def _hash(frame: pl.LazyFrame, fields: Sequence[str]) -> pl.Expr:
+    """Column by column is several times as fast as a struct. Its position keeps swapped values from summing alike."""
+    schema = frame.collect_schema()
+    first, *others = ((pl.struct(field) if schema[field].is_nested() else pl.col(field)).hash() for field in fields)
+    return pl.sum_horizontal(first, *(one.hash(position) for position, one in enumerate(others))) if others else first
 
 
 class Batches:
