@@ -5,22 +5,21 @@ rows' sum and the others' still nearly cancel. One column does that by chance; s
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-import narwhals as nw
 import numpy as np
 
 from datalint.analysis.arrays import Floats, Ints
 from datalint.analysis.columns import Column
-from datalint.analysis.fits import Fit, fits
-from datalint.analysis.sampling import Sample, finite, sampled
+from datalint.analysis.fits import fits, power_sums
+from datalint.analysis.sampling import Sample, at_hand, sampled
 from datalint.analysis.significance import log_choose, log_p_limit
 from datalint.checks.context import Context
 from datalint.checks.preprocessing_before_split import Trace
 from datalint.checks.preprocessing_before_split.imputed_values import Candidate
 from datalint.checks.preprocessing_before_split.scaling import SCALING_Z, looks_standard
-from datalint.dataset.rows import Dataset
+from datalint.dataset.rows import count
 
 MOST_POOLED = 32
 """Columns are judged in batches of this size, so that the work grows only with their number."""
@@ -32,36 +31,38 @@ drift, which has one direction in all columns, so that rows purged from training
 
 
 class Moments(NamedTuple):
-    """A step that a column may have had, and the terms, of an array or an expression, that it makes sum to zero."""
+    """A step that a column may have had, and the terms that it makes sum to zero, as the factors of 1, x and x²."""
 
     name: str
     step: str
-    terms: tuple[Callable[[Any], Any], ...]
+    terms: tuple[tuple[float, float, float], ...]
 
 
 def _moments(name: str, numbers: Column, imputed: Sequence[Candidate]) -> Moments | None:
     if looks_standard(numbers):
-        return Moments(name, "standardised", (lambda x: x, lambda x: x * x - 1))
+        return Moments(name, "standardised", ((0, 1, 0), (-1, 0, 1)))
     value = next((one.value for one in imputed if not one.keys), None)
-    return None if value is None else Moments(name, "imputed with the mean", (lambda x: x - value,))
+    return None if value is None else Moments(name, "imputed with the mean", ((-value, 1, 0),))
 
 
 def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -> Iterator[Trace]:
     """`columns` has the suspected imputations of each."""
-    view, split = sampled(context.data), fits(context.data)
+    data = context.data
+    view, split = sampled(data), fits(data)
     suspects = [one for name, imputed in columns.items() if (one := _moments(name, view.numbers[name], imputed))]
     if len(suspects) < 2:
         return
-    count = math.ceil(len(suspects) / MOST_POOLED)
-    batches = [suspects[start::count] for start in range(count)]
-    limit = log_p_limit(context.threshold("significance") / SCALING_Z, count * len(split.forbidden))
-    sizes, sums = _sums(context.data, batches, (*split.forbidden, *split.allowed))
-    for batch, totals in zip(batches, sums, strict=True):
+    batches, sums = math.ceil(len(suspects) / MOST_POOLED), power_sums(data, [one.name for one in suspects])
+    limit = log_p_limit(context.threshold("significance") / SCALING_Z, batches * len(split.forbidden))
+    sizes = at_hand(data).measure({f: count(fit.member) for f, fit in enumerate((*split.forbidden, *split.allowed))})
+    for start in range(batches):
+        batch = suspects[start::batches]
+        totals = np.concatenate([one.terms @ own for one, own in zip(batch, sums[start::batches], strict=True)])
         owners = np.array([c for c, one in enumerate(batch) for _ in one.terms])
         covariance = np.cov(_terms(view, batch), aweights=view.weights)
         for f, fit in enumerate(split.forbidden):
             compared = totals[:, [f, *range(len(split.forbidden), len(sizes))]]
-            log_p, ratio, nearest = min(_subsets(compared, covariance, owners, sizes[f] - sizes[-1]))
+            log_p, ratio, nearest = min(_subsets(compared, covariance, owners, sizes[f] - sizes[len(sizes) - 1]))
             if log_p < limit:
                 words = (
                     f"rows or cells seem to be gone, but over {len(nearest)} such columns the moments still fit "
@@ -73,18 +74,7 @@ def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -
 
 def _terms(view: Sample, batch: Sequence[Moments]) -> Floats:
     """A row for each term. A missing cell adds nothing to a sum."""
-    return np.nan_to_num([term(view.numbers[one.name].values) for one in batch for term in one.terms])
-
-
-def _sums(data: Dataset, batches: Sequence[Sequence[Moments]], sets: Sequence[Fit]) -> tuple[Floats, list[Floats]]:
-    """The size of each set; and for each batch, each term's sum over each set."""
-    if (view := sampled(data)).is_whole:
-        members = np.array([view.where(fit.member) for fit in sets], float).T
-        return members.sum(axis=0), [_terms(view, batch) @ members for batch in batches]
-    terms = [nw.lit(1), *(term(finite(data, one.name)) for batch in batches for one in batch for term in one.terms)]
-    asked = {(t, f): fit.only(term).sum() for t, term in enumerate(terms) for f, fit in enumerate(sets)}
-    sums = np.array([value or 0 for value in data.measure(asked).values()], float).reshape(len(terms), len(sets))
-    return sums[0], np.split(sums[1:], np.cumsum([sum(len(one.terms) for one in batch) for batch in batches])[:-1])
+    return np.nan_to_num([np.polyval(term[::-1], view.numbers[one.name].values) for one in batch for term in one.terms])
 
 
 def _subsets(

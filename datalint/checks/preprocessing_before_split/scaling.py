@@ -8,13 +8,14 @@ import numpy as np
 
 from datalint import prose
 from datalint.analysis.columns import Column
-from datalint.analysis.fits import fits
+from datalint.analysis.fits import fits, power_sums
 from datalint.analysis.rounding import FLOAT32_ERROR, FLOAT64_ERROR
 from datalint.analysis.sampling import at_hand, sampled
 from datalint.analysis.significance import log_binomial_tail, log_p_limit
 from datalint.checks.context import Context
 from datalint.checks.preprocessing_before_split import Trace
 from datalint.checks.preprocessing_before_split.clipping import CLIPPING_Z, Cap, caps
+from datalint.dataset.rows import Dataset
 
 SCALING_Z = 5
 """How far a sample's moment or quantile may be off. It is generous, since a false candidate costs only an aggregate."""
@@ -59,12 +60,16 @@ class Scale(NamedTuple):
     invariants: tuple[Invariant, ...]
     unit: float = 1
     is_estimate: bool = False
-    off_centre: float = 0
-    """How far the sample's mean is from the one that the first invariant fixes, if it fixes that."""
+    mean: float | None = None
+    """What the first invariant fixes, if it fixes that."""
 
     def chance(self, rows: int) -> float:
         """An unscaled column of the right size misses each invariant by about its standard error."""
         return float(np.prod([min(one.slack / self.unit * rows**0.5, 1) for one in self.invariants]))
+
+
+Tried = tuple[str, Scale, int]
+"""A column, a scale, and the index of the forbidden rows that it may have been fitted on."""
 
 
 def looks_standard(x: Column) -> bool:
@@ -83,15 +88,15 @@ def _standard(x: Column, step: float) -> Iterator[Scale]:
     slack, squares = step and step * _error_of_mean(x), Column(x.values**2, x.weights)
     # A sample may lack the outliers that make up the variance. With too many, its standard error grows too.
     if is_near_standard and squares.mean - 1 < margin * squares.deviation + x.step:
-        yield Scale("standardised", _moments(0, 1, slack + FLOAT32_ERROR), off_centre=abs(x.mean))
+        yield Scale("standardised", _moments(0, 1, slack + FLOAT32_ERROR), mean=0)
         if ends := caps(x):
             yield _winsorised(x, ends, slack + FLOAT32_ERROR)
     if is_near_round and len(x.levels) >= FEW:
         # There are many round numbers to meet by chance, so each must be met more closely.
         slack = min(slack + FLOAT32_ERROR * (unit + abs(centre)), ROUND_WITHIN * unit)
-        yield Scale("standardised", _moments(centre, None, slack), unit, off_centre=abs(x.mean - centre))
+        yield Scale("standardised", _moments(centre, None, slack), unit, mean=centre)
         if not (centre or x.step):
-            yield Scale(CENTRED, _moments(0, None, FLOAT64_ERROR * unit)[:1], unit, off_centre=abs(x.mean))
+            yield Scale(CENTRED, _moments(0, None, FLOAT64_ERROR * unit)[:1], unit, mean=0)
 
 
 def _moments(mean: float, deviation: float | None, slack: float) -> tuple[Invariant, Invariant]:
@@ -154,6 +159,17 @@ def _robust(x: Column, step: float) -> Iterator[Scale]:
         yield Scale("robustly scaled", (median, Invariant("interquartile range", unit, spread, within)), unit)
 
 
+def _near_their_means(data: Dataset, tried: Sequence[Tried]) -> list[Tried]:
+    """Without those whose mean is plainly not the table's. Twice the slack allows for the order of adding."""
+    names = list(dict.fromkeys(name for name, scale, _ in tried if scale.mean is not None))
+    means = {name: totals / counts for name, (counts, totals, _) in zip(names, power_sums(data, names), strict=True)}
+    return [
+        (name, scale, f)
+        for name, scale, f in tried
+        if scale.mean is None or abs(means[name][f] - scale.mean) <= 2 * scale.invariants[0].slack
+    ]
+
+
 def scales(context: Context, names: Sequence[str]) -> Iterator[Trace]:
     """The plainest for each column comes last."""
     data, view, split = at_hand(context.data), sampled(context.data), fits(context.data)
@@ -162,7 +178,7 @@ def scales(context: Context, names: Sequence[str]) -> Iterator[Trace]:
     def on(f: int, name: str) -> nw.Expr:
         return every[f].only(data.col(name).cast(nw.Float64)) if f else data.col(name).cast(nw.Float64)
 
-    def measured(tried: Sequence[tuple[str, Scale, int]], invariants: int, train: bool) -> dict[Any, float]:
+    def measured(tried: Sequence[Tried], invariants: int, train: bool) -> dict[Any, float]:
         asked = {
             (name, at, measure): measure(on(at, name))
             for name, scale, f in tried
@@ -189,8 +205,7 @@ def scales(context: Context, names: Sequence[str]) -> Iterator[Trace]:
     limit = log_p_limit(significance, len({name for name, *_ in tried}))
     estimates = [scale.chance(data.rows) for _, scale, _ in tried if scale.is_estimate]
     tried = [one for one in tried if one[1].is_estimate or np.log(one[1].chance(data.rows)) < limit]
-    if view.is_whole:  # its means are the table's, but for the order of adding
-        tried = [(name, scale, f) for name, scale, f in tried if scale.off_centre <= 2 * scale.invariants[0].slack]
+    tried = _near_their_means(context.data, tried)
     # One invariant is cheap to measure, and rules out the columns that only look scaled.
     found = measured(tried, 1, train=False)
     tried = [(name, scale, f) for name, scale, f in tried if min(misses(name, f, scale.invariants[0])) <= 1]
