@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, partial, reduce
-from itertools import chain, combinations_with_replacement, compress
+from functools import cache, reduce
+from itertools import combinations_with_replacement, compress
 from operator import xor
 from typing import NamedTuple
 
@@ -12,26 +12,20 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from datalint.analysis.arrays import Floats, on_sample
-from datalint.analysis.columns import distinct_count, is_number
+from datalint.analysis.arrays import Floats
+from datalint.analysis.columns import is_number
 from datalint.analysis.duplicates import Pairing, agreeing_rows, expected_collisions, odds_needed, selective_fields
 from datalint.analysis.sampling import sampled
 from datalint.analysis.significance import poisson_tail
+from datalint.checks.cross_split_duplicates.patterns import CROWD, Blanks, chance_of_agreeing
 from datalint.dataset.rows import Dataset, count
-from datalint.io.table import ROW, Frame, all_of, sum_of
+from datalint.io.polars_adapter import PolarsAdapter
+from datalint.io.table import ROW, Frame, sum_of
 
 MOST_CELLS, MOST_ROWS = 1_500_000, 100_000
 """Of the rows that are held in memory to count neighbours."""
 ENOUGH_PAIRS = 50
 """A draw of the table that holds so many equal pairs also holds enough of their neighbours."""
-CROWD = 5
-"""More equal rows than this are a common pattern, whose many pairs would drown the rest."""
-USUAL_SHARE = 0.02
-"""A value that a crowd and this share of all rows hold is a default, which says nothing of who a row is."""
-LEAST_CODED, MOST_CODED = 3, 100
-"""One value in so many numeric columns of a row is a code. Further columns would add no evidence."""
-PROSE_LENGTH = 30
-"""Text that is this long on average, and mostly distinct, was written by someone and does not recur by chance."""
 MOST_CONFLICTS = 0.1
 """Copies share their label. Pairs that disagree on it more than this, against random pairs, are different cases."""
 LEAST_ROWS_TO_DOUBT = 100
@@ -87,11 +81,11 @@ def collisions(
     """
     # In the order of their values, so that the order of the rows plays no part.
     sample = sampled(data).rows.sort(pl.struct(fields).hash())
-    earlier = nw.from_native(sample).filter(pairings[0].earlier).to_native()
-    is_filled = ~_is_blank(earlier.select(fields))
-    equal = data.adapter.with_draw(equal.filter(is_filled), "key", fields)
+    earlier, local = nw.from_native(sample).filter(pairings[0].earlier).to_native(), PolarsAdapter()
+    blanks = Blanks(earlier[list(fields)])
+    equal = data.adapter.with_draw(blanks.dropped(data.adapter, equal), "key", fields)
     every, uncrowded = _counted(data, equal, pairings, earlier)
-    parts = [(every, nw.from_native(earlier).filter(is_filled).to_native())]
+    parts = [(every, local.collect(blanks.dropped(local, local.lift(earlier))))]
     if uncrowded.pairs < every.pairs:
         parts = [(every.beyond_labels(), parts[0][1]), (uncrowded, earlier.filter(pl.len().over(fields) <= CROWD))]
     judged = [counts.pairs > 0 and not (same_label and counts.conflict) for counts, _ in parts]
@@ -101,14 +95,14 @@ def collisions(
     free = _underived(sample.select(fields))
     groups = _changing_together(sample.select(free))
     controls = [*([field] for field in free), *groups]
-    neighbours = _neighbours(data, is_filled, free, controls, pairings, uncrowded.pairs or every.pairs)
+    neighbours = _neighbours(data, blanks, free, controls, pairings, uncrowded.pairs or every.pairs)
     all_pairs = _possible_pairs(data, pairings, data.frame)
     for (counts, rows), near in compress(zip(parts, neighbours, strict=False), judged):
         least_odds = odds_needed(0 if counts.conflict else counts.alike, counts.label_chance)
-        chances = np.array([_chance_of_agreeing(rows[field]) for field in free])
+        chances = np.array([chance_of_agreeing(rows[field]) for field in free])
         # Among distinct rows, so that copies cannot vouch for themselves.
         distinct = rows.filter(pl.struct(fields).hash().is_first_distinct())
-        jointly = np.array([_chance_of_agreeing(distinct.select(group).hash_rows()) for group in groups])
+        jointly = np.array([chance_of_agreeing(distinct.select(group).hash_rows()) for group in groups])
         alone, together = near[: len(free)], near[len(free) :]
         # The columns outside a group are held to the same odds as the group.
         by_groups = np.minimum(together, all_pairs / least_odds) / np.maximum(1 / jointly - 1, least_odds)
@@ -119,8 +113,10 @@ def collisions(
         unproven = np.flatnonzero((alone == 0) & (chances > 0)) if len(rows) >= LEAST_ROWS_TO_DOUBT else ()
         if_derived = float(max((np.delete(chances, index).prod() for index in unproven), default=0))
         # Counting the filled rows reads every column, so it waits until all rows would make the pairs plausible.
-        possible = chain([all_pairs], map(partial(_possible_pairs, data, pairings), [data.frame.filter(is_filled)]))
-        may_be_derived = all(poisson_tail(counts.pairs, pairs * if_derived) >= PLAUSIBLE for pairs in possible)
+        may_be_derived = poisson_tail(counts.pairs, all_pairs * if_derived) >= PLAUSIBLE
+        if may_be_derived:
+            filled_pairs = _possible_pairs(data, pairings, blanks.dropped(data.adapter, data.frame))
+            may_be_derived = poisson_tail(counts.pairs, filled_pairs * if_derived) >= PLAUSIBLE
         yield Collisions(counts.pairs, float(max(estimates)), may_be_derived)
 
 
@@ -139,7 +135,7 @@ def _counted(data: Dataset, equal: Frame, pairings: Sequence[Pairing], sample: p
     pairs, chance = {"pairs": _matches(pairings)}, 1.0
     if data.label is not None:
         label = data.table.fields[data.label]
-        has_label, chance = ~nw.col(label).is_null(), _chance_of_agreeing(sample[label].drop_nulls())
+        has_label, chance = ~nw.col(label).is_null(), chance_of_agreeing(sample[label].drop_nulls())
         labelled = [p._replace(held_out=p.held_out & has_label, earlier=p.earlier & has_label) for p in pairings]
         pairs |= {"labelled": _matches(labelled), "alike": _matches(labelled, label)}
     paired = equal.select(**pairs, ordinary=(nw.len().over("key") <= CROWD).cast(nw.Int64))
@@ -150,7 +146,7 @@ def _counted(data: Dataset, equal: Frame, pairings: Sequence[Pairing], sample: p
 
 def _neighbours(
     data: Dataset,
-    is_filled: nw.Expr,
+    blanks: Blanks,
     fields: Sequence[str],
     controls: Sequence[Sequence[str]],
     pairings: Sequence[Pairing],
@@ -166,7 +162,7 @@ def _neighbours(
     def agreeing(key: tuple[str, ...]) -> tuple[pl.DataFrame, pl.DataFrame, int, Floats, float]:
         """A bounded draw of the rows that share `key` with another: its hashes, distinct rows, equal pairs, share."""
         frame = agreeing_rows(data, key) if key else data.frame
-        frame = data.frame.head(0) if frame is None else frame.filter(is_filled)
+        frame = data.frame.head(0) if frame is None else blanks.dropped(data.adapter, frame)
         share = min(budget / max(data.size_of(frame), 1), 1)
         drawn = data.collect(data.adapter.with_draw(frame, "draw", [ROW]).filter(nw.col("draw") < share))
         hashes = pl.DataFrame([drawn[field].hash(seed) for seed, field in enumerate(fields)])
@@ -222,9 +218,12 @@ def _underived(sample: pl.DataFrame) -> list[str]:
 
 def _is_joined(text: pl.Series, inputs: Sequence[pl.Series]) -> bool:
     """Whether it always spells out two or more of the inputs, as a feature cross does."""
-    parts = (c.cast(pl.String).str.strip_suffix(".0") for c in inputs if c.dtype == pl.String or c.dtype.is_numeric())
-    spelt: int = sum(pl.select(pl.lit(text).str.contains(pl.lit(part), literal=True).all()).item() for part in parts)
-    return spelt > 1
+    parts = [column for column in inputs if column.dtype == pl.String or column.dtype.is_numeric()]
+    spelt = (pl.col(part.name).cast(pl.String).str.strip_suffix(".0") for part in parts)
+    tests = pl.sum_horizontal(0, *(pl.col(text.name).str.contains(one, literal=True).all() for one in spelt))
+    # The first rows rule out nearly every column.
+    rows = pl.DataFrame([text, *parts])
+    return all(some.select(tests).item() > 1 for some in (rows.head(CROWD), rows))
 
 
 def _as_numbers(column: pl.Series) -> list[Floats]:
@@ -269,7 +268,9 @@ def _changing_together(sample: pl.DataFrame) -> list[list[str]]:
 
     No two rows differ in just one of those, so a neighbour is also a row that differs in one such group.
     """
-    codes = sample.head(SORTED_CELLS // sample.width).select(pl.all().hash()).to_numpy()
+    ranks = sample.head(SORTED_CELLS // sample.width).select(pl.all().hash().rank("dense"))
+    # NumPy sorts numbers of up to 16 bits by radix.
+    codes = ranks.to_numpy().astype(np.min_scalar_type(ranks.height))
     rng, masks = np.random.default_rng(0), Counter[bytes]()
     for _ in range(SORT_ORDERS):
         ordered = codes[np.lexsort(codes.T[rng.permutation(sample.width)])]
@@ -278,40 +279,3 @@ def _changing_together(sample: pl.DataFrame) -> list[list[str]]:
         masks.update(map(bytes, differs[(sizes > 1) & (2 * sizes <= sample.width)]))
     likeliest = sorted(masks, key=lambda mask: -masks[mask] / sum(mask) ** 2)[:MOST_GROUPS]
     return [[field for field, differs in zip(sample.columns, mask, strict=True) if differs] for mask in likeliest]
-
-
-def _is_blank(sample: pl.DataFrame) -> nw.Expr:
-    """Defaults throughout, or one code such as -999 in place of every number, where few rows are like that."""
-    numbers = [column.name for column in sample if column.dtype.is_numeric()]
-    if len(numbers) >= LEAST_CODED:
-        first, *others = (nw.col(name).cast(nw.Float64) for name in numbers[:MOST_CODED])
-        is_coded = all_of([first != 0, *(other == first for other in others)]).fill_null(False)
-        if on_sample(sample, is_coded).sum() <= max(CROWD, USUAL_SHARE * len(sample)):
-            rest = (_is_default(column) for column in sample if column.name not in numbers)
-            return all_of([is_coded | all_of(_is_default(sample[name]) for name in numbers), *rest])
-    return all_of(map(_is_default, sample))
-
-
-def _is_default(values: pl.Series) -> nw.Expr:
-    """Null, zero, or what many rows hold."""
-    column, tests = nw.col(values.name), []
-    if is_number(values.dtype):
-        values, column = values.cast(pl.Float64), column.cast(nw.Float64)
-        tests.append(column == 0)
-    if values.dtype not in (pl.Float64, pl.String, pl.Date, pl.Datetime):
-        # Engines share no way to write such a value, so a column that is mostly one is passed over.
-        tests.append(nw.lit(2 * _chance_of_agreeing(values) > 1 and len(values) > CROWD))
-    elif len(values) - distinct_count(values) >= CROWD:
-        value, rows = values.rename("value").value_counts().sort("count", "value").row(-1)
-        if value is not None and rows > max(CROWD, USUAL_SHARE * len(values)):
-            tests.append(column == value)
-    return nw.any_horizontal(column.is_null(), *tests, ignore_nulls=True)
-
-
-def _chance_of_agreeing(values: pl.Series) -> float:
-    """That two rows hold the same value. Half a pair is added, since seeing no repeat does not rule one out."""
-    counts = np.unique(values.hash().to_numpy(), return_counts=True)[1]
-    is_prose = values.dtype == pl.String and values.str.len_chars().sum() >= PROSE_LENGTH * len(values)
-    if is_prose and 2 * len(counts) > len(values):
-        return 0.0
-    return (int((counts * (counts - 1)).sum()) + 1) / (len(values) * (len(values) - 1) + 1)

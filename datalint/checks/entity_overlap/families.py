@@ -71,7 +71,7 @@ def group_keys(data: Dataset, sample: Labelled, names: Sequence[str]) -> Iterato
     pairs = dict.fromkeys(tuple(sorted(ends)) for ends in (*combinations(named[:MOST_ENDS], 2), *near))
     levels = {name: _levels(sample.column(name)) for name in named}
     for rank, ends in enumerate(ends for ends in pairs if _share_values(sample, levels, *ends)):
-        if rank < MOST_PAIRS or _are_swapped(sample.rows[data.fields(ends)].drop_nulls()):
+        if rank < MOST_PAIRS or _are_swapped(pl.DataFrame([*map(sample.series, ends)]).drop_nulls()):
             yield from _unordered(data, sample, ends)
 
 

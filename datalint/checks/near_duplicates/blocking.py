@@ -12,7 +12,14 @@ import polars as pl
 from datalint.analysis.arrays import Floats, Ints
 from datalint.analysis.keys import Codes, combined
 from datalint.analysis.sampling import at_hand
-from datalint.checks.near_duplicates.comparing import PLANNING_ROWS, Comparison, among_all, fold, folded
+from datalint.checks.near_duplicates.comparing import (
+    PLANNING_ROWS,
+    Comparison,
+    among_all,
+    fold,
+    folded,
+    spelled_one_way,
+)
 from datalint.checks.near_duplicates.similarity import JITTERS, Change
 from datalint.dataset.rows import Dataset
 from datalint.io.table import ROW, sum_of
@@ -133,8 +140,11 @@ def pairs_sharing(source: Dataset, names: Sequence[str], grids: Iterable[Grid]) 
     blocks = {f"block{number}": grid for number, grid in enumerate(filter(None, grids))}
     # Most of the cost of folding is for each value, so text that only one grid reads is joined first.
     readers = Counter(bins.column for grid in blocks.values() for bins in grid)
-    joined = {index for index, times in readers.items() if times == 1 and data.table.dtype(names[index]) == nw.String}
-    frame = folded(data, data.adapter, data.frame, [names[index] for index in readers if index not in joined])
+    plain = spelled_one_way(source, [names[index] for index in readers])
+    texts = (index for index in readers if data.table.dtype(names[index]) == nw.String and names[index] not in plain)
+    joined = {index for index in texts if readers[index] == 1}
+    changed = [names[index] for index in readers if index not in joined and names[index] not in plain]
+    frame = folded(data, data.adapter, data.frame, changed)
     for block, grid in blocks.items():
         # One sum, with factors that no whole numbers can cancel, is far quicker to hash than each of its terms.
         cut = [
@@ -143,8 +153,8 @@ def pairs_sharing(source: Dataset, names: Sequence[str], grids: Iterable[Grid]) 
             if bins.width
         ]
         parts = {"bins": sum_of(cut) if cut else nw.lit(0.0)}
-        if texts := [nw.col(fields[bins.column]).fill_null("\0") for bins in grid if bins.column in joined]:
-            parts["text"] = fold(nw.concat_str(texts, separator="\1"))
+        if cells := [nw.col(fields[bins.column]).fill_null("\0") for bins in grid if bins.column in joined]:
+            parts["text"] = fold(nw.concat_str(cells, separator="\1"))
         exact = (fields[bins.column] for bins in grid if not bins.width and bins.column not in joined)
         frame = data.adapter.with_draw(frame.with_columns(**parts), block, [*parts, *exact])
     partitions = [partition.field for sets in data.folds for partition in sets]

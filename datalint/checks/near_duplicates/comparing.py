@@ -34,6 +34,8 @@ PLANNING_ROWS = 4_000
 """Their pairs measure chances down to about one in a million."""
 NEGLIGIBLE_INFORMATION = 0.5
 """In nats, less than a coin's. Columns that have no more between them say nothing of who a row is."""
+CATEGORY_ROWS = 4
+"""Where a sample has so many rows for each value, listing the table's values costs less than folding its rows."""
 
 
 class Comparison(NamedTuple):
@@ -132,6 +134,23 @@ def is_amount(data: Dataset, name: str) -> bool:
 def fold(text: nw.Expr) -> nw.Expr:
     """Taking plain spaces out first halves the time."""
     return text.str.to_lowercase().str.replace_all(" ", "", literal=True).str.replace_all(r"\s+", "")
+
+
+def spelled_one_way(data: Dataset, names: Sequence[str]) -> set[str]:
+    """The categories of a large table in which folding joins no two values, so that their rows need none."""
+    view = sampled(data)
+    texts = [name for name in names if not view.is_whole and data.table.dtype(name) == nw.String]
+    if not (categories := [name for name in texts if view.column(name).counts.mean() >= CATEGORY_ROWS]):
+        return set()
+    value = nw.col("value")
+    counts = (
+        data.frame.select(value=data.col(name))
+        .unique()
+        .select(joins=fold(value).n_unique() < value.n_unique())
+        .with_columns(index=nw.lit(index))
+        for index, name in enumerate(categories)
+    )
+    return {categories[index] for joins, index in data.collect(nw.concat(list(counts))).rows() if not joins}
 
 
 def folded(data: Dataset, adapter: Adapter, frame: Frame, names: Sequence[str]) -> Frame:
