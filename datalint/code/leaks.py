@@ -82,23 +82,25 @@ def _leaks(evaluation: Evaluation, told: set[Trace]) -> Iterator[Leak]:
         if trace in told:
             continue
         name = None if column is None or column.startswith(UNNAMED) else column
-        leak = partial(Leak, case=trace.kind, site=trace.site, evaluation=evaluation, trace=trace, cut=cut, column=name)
+        leak_of = partial(
+            Leak, case=trace.kind, site=trace.site, evaluation=evaluation, trace=trace, cut=cut, column=name
+        )
         if trace.kind in AHEAD:
             if trace in in_training and not _is_only_the_label(trace, column, fit):
-                yield leak("look-ahead")
+                yield leak_of("look-ahead")
         elif trace.kind not in (*kinds, "lag") or not rows.sees(trace.rows, held, cut):
             continue
         elif trace.kind == "lag":
             if cut and cut.site and cut.is_shuffled and trace in in_training:
-                yield leak("shuffled lags", site=cut.site)
+                yield leak_of("shuffled lags", site=cut.site)
         elif trace.kind in OF_ROWS:
             if trace in in_training and trace in in_held_out and cut and (cut.is_split or cut.is_shuffled):
-                yield leak("resampling")
+                yield leak_of("resampling")
         else:
             kind: Kind = "target encoding" if _is_of_label(trace, fit) else "preprocessing"
             case = _case(trace, trained, cut)
             if case in kinds[trace.kind].get("only", [case]) and (case != "own" or trace in in_held_out):
-                yield leak(kind, case=case)
+                yield leak_of(kind, case=case)
 
 
 def _case(trace: Trace, trained: Rows, cut: Cut | None) -> str:
