@@ -89,10 +89,10 @@ def agreeing_rows(data: Dataset, key: Collection[str]) -> Frame | None:
     if (fields := frozenset(key)) in by_key:
         return by_key[fields]
     if (rows := data.adapter.repeated(data.frame, sorted(key))) is not None:
-        if len(numbers := frozenset(data.collect(rows.select(ROW).head(most + 1))[ROW])) > most:
+        if len(first := data.collect(rows.select(ROW).head(most + 1))) > most:
             return rows
         # Reading even two rows decodes a row group of every column, and copies agree in any key.
-        if numbers not in by_rows:
+        if (numbers := frozenset(first[ROW])) not in by_rows:
             by_rows[numbers] = data.adapter.keep(rows)
         rows = by_rows[numbers]
     by_key[fields] = rows

@@ -129,13 +129,11 @@ def _as_ids(data: Dataset, ids: Sequence[str], rest: Sequence[str]) -> Ids | Non
     measured = {name: values for name, values in columns.items() if not looks_like_id(values.unique())}
     if not rest or any(not values.dtype.is_numeric() or len(values) < LEAST_SERIALS for values in measured.values()):
         return None
+    if not all(is_nearly_distinct(data, name, strictly=name in measured) for name in ids):
+        return None
     frame = data.adapter.with_draw(data.frame, "record", data.fields(rest))
     records = data.measure({0: nw.col("record").n_unique()}, frame)[0]
-    if (
-        records * MOST_ROWS_PER_RECORD < data.rows
-        or not all(is_nearly_distinct(data, name, strictly=name in measured) for name in ids)
-        or not all(_is_unrelated(data, frame, name) for name in measured)
-    ):
+    if records * MOST_ROWS_PER_RECORD < data.rows or not all(_is_unrelated(data, frame, name) for name in measured):
         return None
     is_even = all(is_evenly_spread(values.drop_nulls().cast(pl.Float64).to_numpy()) for values in measured.values())
     return Ids(ids, 1 if is_even else LEAST_MEASURED_COPIES, same_label=records < (1 - MOST_RECURRING) * data.rows)

@@ -56,6 +56,8 @@ class GroupKey(NamedTuple):
     """Completes "held-out rows have ..."."""
     group: str
     """Completes "split by ..."."""
+    parts: Sequence[nw.Expr]
+    """They are equal just where `family` is, and quicker to compute on all rows."""
     is_pair: bool = False
 
 
@@ -90,12 +92,18 @@ def _is_id(data: Dataset, sample: Labelled, name: str) -> bool:
     return name in data.key_columns or (2 * column.cardinality > len(column.order) and looks_like_id(column.series))
 
 
-def _text(cells: pl.Series) -> nw.Expr:
-    """A sampled column's expression as text."""
+def _plain(cells: pl.Series) -> nw.Expr:
+    """A sampled column's expression, with floats as the integers that they stand for."""
     values = nw.col(cells.name)
-    if cells.dtype.is_float():
-        values = nw.when(values.abs() < LARGEST_EXACT).then(values).cast(nw.Int64)
-    return values.cast(nw.String)
+    return nw.when(values.abs() < LARGEST_EXACT).then(values).cast(nw.Int64) if cells.dtype.is_float() else values
+
+
+def _text(cells: pl.Series) -> nw.Expr:
+    return _plain(cells).cast(nw.String)
+
+
+def _in_order(one: nw.Expr, other: nw.Expr) -> list[nw.Expr]:
+    return [nw.when(one < other).then(first).otherwise(last) for first, last in ((one, other), (other, one))]
 
 
 def _stems(name: str, column: Column) -> Iterator[GroupKey]:
@@ -120,7 +128,7 @@ def _stems(name: str, column: Column) -> Iterator[GroupKey]:
             seen.add(stems)
             if ids.str.replace_all(quick, kept).n_unique() < len(ids):
                 stem = text.str.replace_all(pattern, kept)
-                yield GroupKey((name,), stem, text, f"the same `{name}` {words}", f"`{name}` {words}")
+                yield GroupKey((name,), stem, text, f"the same `{name}` {words}", f"`{name}` {words}", [stem])
 
 
 def _levels(column: Column) -> Floats | Codes:
@@ -154,10 +162,11 @@ def _are_swapped(ends: pl.DataFrame) -> bool:
 def _unordered(data: Dataset, sample: Labelled, ends: Sequence[str]) -> Iterator[GroupKey]:
     """Two teams meet often, so a pair is also tried within each moment."""
     one, other = (_text(sample.series(name)) for name in ends)
-    ordered = [nw.when(one < other).then(first).otherwise(last) for first, last in ((one, other), (other, one))]
+    ordered, plain = _in_order(one, other), _in_order(*(_plain(sample.series(name)) for name in ends))
     dates = [name for name in data.table.fields if data.table.dtype(name) in (nw.Date, nw.Datetime)]
     moment = [data.clock.anchor] if T0 in data.times.present else dates[:1]
     for within in ([], moment) if moment else ([],):
         family = nw.concat_str([*ordered, *(data.col(name).cast(nw.String) for name in within)], separator="\1")
         group = f"the unordered pair of {prose.named(ends)}"
-        yield GroupKey(tuple(ends), family, one, f"the same {prose.named(ends)}, swapped,", group, is_pair=True)
+        words, parts = f"the same {prose.named(ends)}, swapped,", [*plain, *map(data.col, within)]
+        yield GroupKey(tuple(ends), family, one, words, group, parts, is_pair=True)

@@ -96,6 +96,13 @@ def _with_family(frame: Frame, key: GroupKey) -> Frame:
     return frame.with_columns(key.family.alias(FAMILY), key.version.alias(VERSION)).drop_nulls(FAMILY)
 
 
+def _drawn_families(data: Dataset, frame: Frame, key: GroupKey, rows: int) -> Frame:
+    """Whole families, about so many rows in all. Each has its own DRAW."""
+    parts = {f"part{index}": part for index, part in enumerate(key.parts)}
+    frame = data.adapter.with_draw(frame.with_columns(**parts), DRAW, list(parts))
+    return _with_family(frame.filter(nw.col(DRAW) * data.rows < rows), key)
+
+
 def _relatives(rows: pl.DataFrame, apart: Sequence[Sequence[str]]) -> Ints:
     """For each family, in sorted order, the positions of two rows that differ in version and in each of `apart`."""
     _, firsts, family = np.unique(rows[FAMILY].hash().to_numpy(), return_index=True, return_inverse=True)
@@ -154,8 +161,7 @@ def _is_confirmed(
     context: Context, sample: Labelled, key: GroupKey, used: pl.Series, apart: Sequence[Sequence[str]], tried: int
 ) -> bool:
     data = at_hand(context.data)
-    frame = data.adapter.with_draw(_with_family(labelled_rows(data), key), DRAW, [FAMILY])
-    drawn = data.collect(frame.filter(nw.col(DRAW) * data.rows < MOST_ROWS))
+    drawn = data.collect(_drawn_families(data, labelled_rows(data), key, MOST_ROWS))
     rows = drawn.filter(~pl.col(FAMILY).is_in(used.implode())).sort(ROW).sample(fraction=1, shuffle=True, seed=0)
     # Each family then begins with a training row, and goes on with its held-out ones.
     rows = pl.concat([rows.filter(TRAIN).unique(FAMILY, keep="first", maintain_order=True), rows.filter(HELD_OUT)])
@@ -208,8 +214,7 @@ def _look_alike(data: Dataset, rows: pl.DataFrame, pairs: Ints, key: GroupKey) -
 def _across_the_split(data: Dataset, key: GroupKey) -> Ints:
     """Each row of a family that a boundary parts, with one row from the other side. The held-out ROW comes first."""
     fields = [partition.field for fold in data.folds for partition in fold]
-    frame = data.adapter.with_draw(_with_family(data.frame, key), DRAW, [FAMILY])
-    frame = data.adapter.with_draw(frame.filter(nw.col(DRAW) * data.rows < MOST_LINKED_ROWS), VERSION, [VERSION])
+    frame = data.adapter.with_draw(_drawn_families(data, data.frame, key, MOST_LINKED_ROWS), VERSION, [VERSION])
     rows = data.collect(frame.select(ROW, DRAW, VERSION, *fields)).filter(pl.col(VERSION).n_unique().over(DRAW) > 1)
     # What a pattern leaves of the ids that it does not fit, such as `jpg`, is no family.
     rows, found = rows.filter(pl.len().over(DRAW) * LEAST_FAMILIES <= data.rows), []
