@@ -15,7 +15,7 @@ Topic = Literal["preprocessing", "duplicates", "entities", "features", "windows"
 Declared = Literal["late", "unknown", "fitted_on_all", "on_trust"]
 _COMMANDS: dict[Evidence, str] = {"model": "probe", "code": "code", "replay": "replay"}
 Judged = Literal["rows", "split", "control"]
-"""Which rows may be in any set; which may be on opposite sides; the score on shuffled labels."""
+"""Which rows may be in any set; which may be in different sets; the score on shuffled labels."""
 
 
 class _Strict(BaseModel):

@@ -1,4 +1,4 @@
-"""Drawing sets that do not leak: cuts in time, the maturation gap, purging, and rows that belong on one side.
+"""Drawing sets that do not leak: cuts in time, the maturation gap, purging, and rows that belong in one set.
 
 `rows` are collected from `Dataset.frame`, all of them or a sample, with whichever fields a function reads.
 """
@@ -122,7 +122,7 @@ class Ties(NamedTuple):
 
 
 def parted(rows: pl.DataFrame, fold: Fold, ties: Ties, strata: Ints | None = None) -> Fold:
-    """Untied. Where that would cost too many training rows, as in a panel, only some of the groups on both sides stay
+    """Untied. Where that would cost too many training rows, as in a panel, only some of the groups in both sets stay
     held out, and the others are trained on. Successive rounds hold out different ones."""
     untied = ties.untied(rows, fold)
     if not loses_much(np.zeros(rows.height, np.intp) if strata is None else strata, fold, untied):

@@ -44,6 +44,6 @@ def check(context: Context, scores: Scores) -> Outcomes:
 
 
 def _winners(context: Context, contest: Contest) -> list[str]:
-    """The baselines that lead by the margin, and beyond noise."""
+    """The baselines that lead by the margin, even less some standard errors."""
     errors, margin = context.threshold("standard_errors"), context.threshold("margin")
     return [words for words, lead in contest.baselines.items() if lead.gap.value - errors * lead.gap.error > margin]

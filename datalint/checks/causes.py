@@ -66,7 +66,7 @@ def cause_finding(
 
 def ending_at(window: Window, end: Duration) -> str:
     """How to make a window end at `end`. One that would be left with nothing moves back whole."""
-    if window.start is None or window.start.minus(end).longest < 0:
+    if window.start is None or window.start.is_shorter_than(end):
         return f"end the window at {end}"
     return f"move the window back to `from: {window.start.plus(end).minus(window.to)}, to: {end}`"
 

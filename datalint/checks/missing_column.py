@@ -92,9 +92,9 @@ def _mentions(spec: Spec) -> Iterator[Mention]:
         column = entry.column
         if isinstance(column.available_at, Timestamp):
             yield column.available_at.column, entry.locate("available_at", "column")
-        for place, name in enumerate(column.derived_from):
+        for position, name in enumerate(column.derived_from):
             if expected(name):
-                yield name, entry.locate("derived_from", place)
+                yield name, entry.locate("derived_from", position)
         for name in column.expr.columns if column.expr else ():
             if spec.declaration(name).column.role != "ignore":
                 yield name, entry.locate("expr")
@@ -104,9 +104,9 @@ def _mentions(spec: Spec) -> Iterator[Mention]:
         inputs = (*aggregate.by, *(aggregate.reads if aggregate.source is None else ()))
         yield from ((name, span) for name in inputs if expected(name))
     for index, step in enumerate(spec.model.preprocessing):
-        for place, name in enumerate(step.columns):
+        for position, name in enumerate(step.columns):
             if expected(name):
-                yield name, spec.locate("preprocessing", index, "columns", place)
+                yield name, spec.locate("preprocessing", index, "columns", position)
 
 
 def _source_mentions(spec: Spec, name: str) -> Iterator[Mention]:

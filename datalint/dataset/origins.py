@@ -36,7 +36,7 @@ def source_origin(spec: Spec, name: str, request: Request) -> Origin | None:
     if given is not None:
         path = str(given) if isinstance(given, str | Path) else None
         data = Data.model_construct(path=path).with_defaults(data)
-    elif data is None or data.place is None:
+    elif data is None or data.location is None:
         return None
     if data.timezone is None:
         zones = [shared.timezone for shared in (spec.model.data, *(data for data, _ in spec.tables)) if shared]
@@ -74,7 +74,7 @@ def table_wanted(spec: Spec) -> Wanted:
     model = spec.model
     aggregates = [aggregate for aggregate, _ in spec.aggregates]
     timestamps = (model.prediction_point, model.label.available_at, model.label.observed_until, *spec.timestamps)
-    keys = {key for entity in model.entities for key in entity.keys}
+    keys = set(spec.entity_keys)
     keys.update(model.key, model.split.by if model.split else (), *(aggregate.by for aggregate in aggregates))
     names = {*spec.structural, *(name for name in spec.columns.names if not is_pattern(name))}
     times = {timestamp.column for timestamp in timestamps if isinstance(timestamp, Timestamp)}

@@ -56,7 +56,7 @@ class _Levels:
         self.span, self.column = spec.locate("split", key), table.col(self.name)
         if table.dtype(self.name).is_nested():
             raise self.refusal(f"`{self.name}` holds nested values, which cannot name a set")
-        self.privacy = Disclosure(adapter, table, (key for entity in spec.model.entities for key in entity.keys))
+        self.privacy = Disclosure(adapter, table, spec.entity_keys)
         timed = key == "fold_column" and T0 in frame.collect_schema()
         start = nw.col(T0).min() if timed else nw.len()
         levels = frame.group_by(table.fields[self.name]).agg(nw.len().alias("rows"), start.alias("start"))

@@ -109,9 +109,9 @@ class Change:
             if origin.data.path
         )
 
-    def _moves(self, folder: Path, place: str) -> bool:
+    def _moves(self, folder: Path, location: str) -> bool:
         """Whether a table's path or glob leads through a changed submodule or link, or to a folder that holds one."""
-        root = folder.joinpath(*takewhile(lambda step: not re.search(r"[*?\[]", step), Path(place).parts))
+        root = folder.joinpath(*takewhile(lambda step: not re.search(r"[*?\[]", step), Path(location).parts))
         return self._holds(root) or any(path.is_relative_to(one) for one in _spellings(root) for path in self._folders)
 
 

@@ -22,16 +22,16 @@ _SPEC_ENDINGS = (".yaml", ".yml")
 """Those of includes and sign-offs too."""
 _FORMATS = get_args(get_args(Data.model_fields["format"].annotation)[0])
 _PLACE = re.compile(r"""(?:\b(data|path|include)["']?\s*:[\s\[-]*)?("[^"\n]+"|'[^'\n]+'|[^\s,{}\[\]"']+)""")
-"""A word, and the key before it if that is one for a place."""
+"""A word, and the key before it if that is one for a path."""
 
 
 class Inputs:
-    """`specs` with all that they name, and the files, folders and globs in `places`."""
+    """`specs` with all that they name, and the files, folders and globs in `paths`."""
 
     def __init__(
-        self, specs: Iterable[Path], places: Iterable[str], data_root: str | None = None, format: str | None = None
+        self, specs: Iterable[Path], paths: Iterable[str], data_root: str | None = None, format: str | None = None
     ) -> None:
-        self._specs, self._places, self._root, self._format = specs, places, data_root, format
+        self._specs, self._paths, self._root, self._format = specs, paths, data_root, format
 
     def refuse(self, output: Path, *, tables: bool = True) -> None:
         """Stop where `output` would replace or add to an input, or replace any spec; with `tables`, any table."""
@@ -49,7 +49,7 @@ class Inputs:
 
     @cached_property
     def _origins(self) -> list[Origin]:
-        origins = [_origin(place, Path(), self._format) for place in self._places if place]
+        origins = [_origin(path, Path(), self._format) for path in self._paths if path]
         waiting, seen = list(self._specs), set()
         while waiting:
             spec = waiting.pop()
@@ -57,11 +57,11 @@ class Inputs:
                 continue
             seen.add(identity)
             origins.append(_origin(spec.name or ".", spec.parent, None))
-            for key, place, format in _named_in(spec):
+            for key, path, format in _named_in(spec):
                 if key == "include":
-                    waiting.append(Path(os.path.normpath(spec.parent / place)))
+                    waiting.append(Path(os.path.normpath(spec.parent / path)))
                 else:
-                    origins += (_origin(place, folder, format) for folder in {spec.parent, self._root or spec.parent})
+                    origins += (_origin(path, folder, format) for folder in {spec.parent, self._root or spec.parent})
         return [origin for origin in origins if locations.is_local(origin)]
 
 
@@ -70,8 +70,8 @@ def not_overwritten(output: Path) -> CannotCheck:
     return CannotCheck(f"{output.as_posix()} is {what}, so it was not overwritten; name another output file")
 
 
-def _origin(place: str, folder: Path | str, format: Any) -> Origin:
-    return Origin(Data.model_construct(path=place, format=format if format in _FORMATS else None), folder)
+def _origin(path: str, folder: Path | str, format: Any) -> Origin:
+    return Origin(Data.model_construct(path=path, format=format if format in _FORMATS else None), folder)
 
 
 def _reads(origin: Origin, file: Path) -> bool:
@@ -82,26 +82,26 @@ def _reads(origin: Origin, file: Path) -> bool:
 
 
 def _named_in(spec: Path) -> Iterator[tuple[str, str, Any]]:
-    """Each place, with its key and its stated format. What is no YAML is searched as text."""
+    """Each path, with its key and its stated format. What is no YAML is searched as text."""
     with suppress(OSError, ValueError):
         if spec.is_file() and spec.stat().st_size <= MOST_BYTES:  # a pipe can be read only once
             text = spec.read_text("utf-8-sig", errors="replace").replace("\0", "")
             with suppress(CannotCheck):
                 if not (document := Document(spec.name, text)).problems:
-                    yield from _places(document.data, "", None)
+                    yield from _paths(document.data, "", None)
                     return
             for key, quoted in _PLACE.findall(text):
                 if (word := quoted.strip("\"'")).endswith(_SPEC_ENDINGS) or (key and word):
                     yield "include" if word.endswith(_SPEC_ENDINGS) else key, word, None
 
 
-def _places(value: Any, key: str, format: Any) -> Iterator[tuple[str, str, Any]]:
+def _paths(value: Any, key: str, format: Any) -> Iterator[tuple[str, str, Any]]:
     if isinstance(value, dict):
         shared = value["data"] if isinstance(value.get("data"), dict) else value
         for name, item in value.items():
-            yield from _places(item, name, shared.get("format", format))
+            yield from _paths(item, name, shared.get("format", format))
     elif isinstance(value, list):
         for item in value:
-            yield from _places(item, key, format)
+            yield from _paths(item, key, format)
     elif key in ("data", "path", "include") and isinstance(value, str) and value and "\0" not in value:
         yield key, value, format

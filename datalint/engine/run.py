@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from datalint import rulebook
 from datalint.checks.context import NO_DATA, Context, Outcomes
 from datalint.checks.verification import levels
-from datalint.engine.registry import CHECKS, UNUSED_WAIVER, Check
+from datalint.engine.registry import CHECKS, SCORE_CHECKS, UNUSED_WAIVER, Check
 from datalint.engine.resolver import Resolver
 from datalint.files import repository_of
 from datalint.findings import SEVERITIES, Checked, Finding, Level, Report, Skip, fingerprinted
@@ -20,11 +20,12 @@ from datalint.spec.request import Request
 from datalint.spec.resolved import Spec
 
 if TYPE_CHECKING:
+    from datalint.analysis.scores import Scores
     from datalint.dataset.rows import Dataset
 
 
 class Run:
-    """Opens the data and runs the rules. `probe` adds its own through `context` and `resolver`."""
+    """Opens the data and runs the rules. `replay` adds its findings through `context` and `resolver`."""
 
     def __init__(self, spec: Spec, request: Request) -> None:
         self.spec, self.timeline, self.resolver = spec, Timeline(spec), Resolver(spec, request)
@@ -75,6 +76,13 @@ class Run:
                 outcomes = [one for one in outcomes if isinstance(one, Finding)]
             self.resolver.add(rule, outcomes, heuristic=check.heuristic and not reason)
         return self
+
+    def judge(self, scores: "Scores") -> None:
+        """Run the checks of a model's scores."""
+        for check in SCORE_CHECKS:
+            rule = rulebook.rules()[check.rule]
+            context, reason = self.context(rule, heuristic=True), self.resolver.why_off(rule)
+            self.resolver.add(rule, [context.skip(reason)] if reason else check.load().check(context, scores))
 
     def _applies(self, check: Check) -> bool:
         if not check.concerns(self.spec):

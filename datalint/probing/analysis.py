@@ -4,11 +4,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from datalint import rulebook
 from datalint.analysis.folds import FEWEST_TRAINING_ROWS, Fold
 from datalint.analysis.scores import Contest, Difference, Earlier, Scores
 from datalint.dataset.rows import Dataset
-from datalint.engine.registry import SCORE_CHECKS
 from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding
 from datalint.models.estimators import MEMORISING, REGULARISED, USUAL, Model, Trees
@@ -165,7 +163,7 @@ def probe(
         without=fixed.against_model_without,
         regularised=regularised if models.is_default else None,
     )
-    _judge(run, scores)
+    run.judge(scores)
     baseline_scores = {name: one.trial.score.value for name, one in baselines.items()}
     return ProbeReport(
         **vars(run.report()),
@@ -264,10 +262,3 @@ def _inflations(
 
 def _contest(trial: Trial, baselines: Mapping[str, Trial]) -> Contest:
     return Contest(trial.score, {words: baseline.against(trial) for words, baseline in baselines.items()})
-
-
-def _judge(run: Run, scores: Scores) -> None:
-    for check in SCORE_CHECKS:
-        rule = rulebook.rules()[check.rule]
-        context, reason = run.context(rule, heuristic=True), run.resolver.why_off(rule)
-        run.resolver.add(rule, [context.skip(reason)] if reason else check.load().check(context, scores))

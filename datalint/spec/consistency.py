@@ -173,7 +173,7 @@ def _label_later_than_maturation(spec: Spec) -> Iterator[Problem]:
 
 def _faulty_sets(spec: Spec) -> Iterator[Problem]:
     for sets in spec.model.split.declared_sets() if spec.model.split else ():
-        if any(one.selection.data for one in sets) and not (spec.model.data and spec.model.data.place):
+        if any(one.selection.data for one in sets) and not (spec.model.data and spec.model.data.location):
             for one in (one for one in sets if one.selection.data is None):
                 yield Problem(f"`{one.name}` needs `data`, as the other sets have", spec.locate(*one.key))
         for first, second in combinations(sets, 2):
@@ -222,7 +222,7 @@ def _faulty_exports(spec: Spec) -> Iterator[Problem]:
                 "--key, or --entity and --time" if spec.from_options else "`key`, or entities and a prediction point"
             )
             yield Problem(f"matching the rows of {export.title} needs {needed}", spec.locate(*export.key))
-        if any(export.data.place == data.place for data, _ in spec.tables if data.sheet == export.data.sheet):
+        if any(export.data.location == data.location for data, _ in spec.tables if data.sheet == export.data.sheet):
             yield Problem(
                 f"{export.title} is the table itself, so it can show nothing", spec.locate(*export.key, "data")
             )

@@ -82,7 +82,7 @@ class Data(Model):
         return self
 
     @property
-    def place(self) -> str | None:
+    def location(self) -> str | None:
         """The path or table; None where this holds reading options alone."""
         return self.table if self.path is None else self.path
 

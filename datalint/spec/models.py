@@ -251,7 +251,7 @@ class Served(Model):
 
     @model_validator(mode="after")
     def _has_location(self) -> Self:
-        if self.data.place is None:
+        if self.data.location is None:
             raise ValueError("`data` needs a `path` or a `table`")
         return self
 

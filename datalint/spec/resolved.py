@@ -53,7 +53,7 @@ class Export(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{'the serving log ' * (self.taken_at is None)}{without_credentials(self.data.place or '')}"
+        return f"{'the serving log ' * (self.taken_at is None)}{without_credentials(self.data.location or '')}"
 
 
 class LabelPeriod(NamedTuple):
@@ -158,7 +158,7 @@ class Spec:
         found: list[tuple[Data, Key]] = [
             (one.selection.data.with_defaults(shared), (*one.key, "data")) for one in sets if one.selection.data
         ]
-        if shared and shared.place is not None and (not sets or len(found) < len(sets)):
+        if shared and shared.location is not None and (not sets or len(found) < len(sets)):
             found.insert(0, (shared, ("data",)))
         return [(data, key) for index, (data, key) in enumerate(found) if all(data != d for d, _ in found[:index])]
 

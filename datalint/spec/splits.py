@@ -45,7 +45,7 @@ class Selection(Model):
     def _selects(self) -> Self:
         if not (self.is_period or self.values or self.data):
             raise ValueError("a set needs `data`, `values`, `from` or `until`")
-        if self.data and self.data.place is None:
+        if self.data and self.data.location is None:
             raise ValueError("a set's `data` needs a `path`")
         return self
 

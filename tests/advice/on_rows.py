@@ -273,5 +273,5 @@ def remove_the_copies(user):
 
 @advice("near-duplicates")
 def keep_versions_together(user):
-    user.reads("versions on one side")
+    user.reads("versions in one set")
     user.change(part=pl.col("part").first().over("age", "distance"))

@@ -196,7 +196,11 @@ def test_it_refuses_other_rows():
             {},
             "label period meets those of fold 1",
         ),
-        ({"entities": ["user"]}, {"user": np.arange(240) % 3}, "each `user` kept together, the rows make only 3 groups"),
+        (
+            {"entities": ["user"]},
+            {"user": np.arange(240) % 3},
+            "each `user` kept together, the rows make only 3 groups",
+        ),
         ({"entities": ["user"], "prediction_point": "t0"}, {"user": 1}, "declare `scoring: known`"),
         (
             {"prediction_point": "t0", "label": {"column": "y", "maturation": "7d"}},

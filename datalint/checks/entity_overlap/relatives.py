@@ -1,4 +1,4 @@
-"""Rows of one family on both sides of the split, where a relative tells a row's label.
+"""Rows of one family in several sets, where a relative tells a row's label.
 
 Some families of the sample choose among the `families`, and other families, from all rows, confirm the choice.
 """
@@ -212,16 +212,16 @@ def _look_alike(data: Dataset, rows: pl.DataFrame, pairs: Ints, key: GroupKey) -
 
 
 def _across_the_split(data: Dataset, key: GroupKey) -> Ints:
-    """Each row of a family that a boundary parts, with one row from the other side. The held-out ROW comes first."""
+    """Each row of a family that a boundary parts, with one row from the other set. The held-out ROW comes first."""
     fields = [partition.field for fold in data.folds for partition in fold]
     frame = data.adapter.with_draw(_drawn_families(data, data.frame, key, MOST_LINKED_ROWS), VERSION, [VERSION])
     rows = data.collect(frame.select(ROW, DRAW, VERSION, *fields)).filter(pl.col(VERSION).n_unique().over(DRAW) > 1)
     # What a pattern leaves of the ids that it does not fit, such as `jpg`, is no family.
     rows, found = rows.filter(pl.len().over(DRAW) * LEAST_FAMILIES <= data.rows), []
     for boundary in data.boundaries:
-        sides = [pl.col(side.field) for side in (boundary.held_out, boundary.earlier)]
-        ends = [pl.when(side).then(ROW).otherwise(pl.col(ROW).filter(side).min().over(DRAW)) for side in sides]
-        found.append(rows.filter(sides[0] | sides[1]).select(held_out=ends[0], earlier=ends[1]).drop_nulls())
+        members = [pl.col(partition.field) for partition in (boundary.held_out, boundary.earlier)]
+        ends = [pl.when(one).then(ROW).otherwise(pl.col(ROW).filter(one).min().over(DRAW)) for one in members]
+        found.append(rows.filter(members[0] | members[1]).select(held_out=ends[0], earlier=ends[1]).drop_nulls())
     return pl.concat(found).unique().sort(pl.all()).to_numpy().reshape(-1, 2)
 
 

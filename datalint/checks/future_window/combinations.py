@@ -15,7 +15,7 @@ from datalint.checks.future_window.periods import unit_ranks
 from datalint.checks.future_window.windows import Window
 
 BEYOND_CHANCE = 1.25
-"""Times the screen's limit: the first source must correlate so clearly that unrelated columns cost no search."""
+"""Times the correlogram's limit: the first source must correlate so clearly that unrelated columns cost no search."""
 MOST_PARTNERS, LEAST_PARTIAL = 2, 0.4
 """What the first source leaves is all the second's doing, so it ranks first, or just behind a near copy."""
 TRIALS, TRIAL_ROWS = 24, 9

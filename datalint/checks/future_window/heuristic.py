@@ -1,7 +1,7 @@
 """Look-ahead bias that the rows show, whatever the spec says.
 
 A declared aggregate is recomputed. Any other column is compared with its entity's later rows, on a sample: `originals`
-sets lags aside, `screen` and `periods` find candidates, `fitting` models them, and `judgement` confirms and blames.
+sets lags aside, `correlogram` and `periods` find candidates, `fitting` models them, and `judgement` confirms them.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -77,9 +77,9 @@ def _future_aggregate(context: Context, group: Sequence[Recomputed], difference:
     )
 
 
-def _later_rows(context: Context, settled: Collection[str], looking_ahead: Collection[str]) -> Outcomes:
-    """Columns that recomputation has `settled` are no suspects, but others may be made from their later rows."""
-    suspects = {name for name in context.suspects if name not in settled and not _is_planned(context, name)}
+def _later_rows(context: Context, judged: Collection[str], looking_ahead: Collection[str]) -> Outcomes:
+    """Columns that recomputation has `judged` are no suspects, but others may be made from their later rows."""
+    suspects = {name for name in context.suspects if name not in judged and not _is_planned(context, name)}
     if not suspects:
         return
     if reason := context.lacks("time"):
@@ -103,7 +103,7 @@ def _later_rows(context: Context, settled: Collection[str], looking_ahead: Colle
             for search in searches:
                 findings += _findings(context, keys, search, suspects - left_out, unclear)
                 suspects -= {finding.columns[0] for finding, _ in findings}
-        is_swamped |= all(search.screen.is_swamped for search in searches)
+        is_swamped |= all(search.correlogram.is_swamped for search in searches)
     if is_swamped and suspects:
         yield context.skip("there are too few rows to find windows over later rows among so many columns")
     # A filter may show in one layout, and its inverse in another.

@@ -44,8 +44,8 @@ def _shingles(values: Floats, part: slice) -> NDArray[np.uint64]:
         shingles = shingles[:, :-width] | shingles[:, width:] << width
     kept = np.flatnonzero((shingles > 0) & (shingles * FIBONACCI_HASH < 2**32 // THINNING))
     series, row = np.divmod(kept, max(shingles.shape[1], 1))
-    places = (row * len(values) + part.start + series).astype(np.uint64)
-    return np.asarray(shingles.take(kept).astype(np.uint64) << 32 | places)
+    indices = (row * len(values) + part.start + series).astype(np.uint64)
+    return np.asarray(shingles.take(kept).astype(np.uint64) << 32 | indices)
 
 
 def is_lag(sample: Histories, column: int, original: int, behind: int) -> bool:

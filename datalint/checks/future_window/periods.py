@@ -98,8 +98,8 @@ def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Li
     size = len(cells.rows)
     whole = np.array([cells.total / cells.count, cells.total, cells.least, cells.most])
     targets = np.sort(whole)[..., [size // 2]]
-    gaps, near = np.abs(whole - targets), NEARLY_SAME * np.sort(np.nan_to_num(cells.spread))[:, [size // 2]]
-    is_close = ((gaps < near).mean(axis=2) >= limits.fine_share).any(axis=0)
+    misses, near = np.abs(whole - targets), NEARLY_SAME * np.sort(np.nan_to_num(cells.spread))[:, [size // 2]]
+    is_close = ((misses < near).mean(axis=2) >= limits.fine_share).any(axis=0)
     close = [column for column in columns if is_close[column] and sample.inputs[column].kind == "number"]
     if not close:
         return
@@ -110,7 +110,7 @@ def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Li
     half = np.nansum(values * (np.arange(values.shape[2]) < count[..., None] // 2), axis=2)
     rooms = [np.abs(part - np.nanmedian(part, axis=1, keepdims=True)) for part in (half / (count // 2), half)]
     # Periods that keep one value throughout, as at a legal limit, agree without any scaling.
-    met = (gaps[:, close] <= within[..., None]) & (cells.least[close] < cells.most[close])
+    met = (misses[:, close] <= within[..., None]) & (cells.least[close] < cells.most[close])
     for index, sign in _EXTREMES.items():
         # Unlike a floor or a cap, such an extreme is met once, and at neither end.
         at = np.where(cells.known[close], sign * values, np.inf).argmin(axis=2)
@@ -118,21 +118,22 @@ def scaled(sample: Histories, cells: Cells, columns: Collection[int], limits: Li
         met[index] &= (at > cells.early[close]) & (at < cells.late[close]) & (rooms[-1] > slack[:, None])
     chances = within / np.median(np.nan_to_num(rooms), axis=2)
     is_telling = (met.mean(axis=2) >= limits.fine_share) & (chances < 1)
-    for place in np.flatnonzero(is_telling.any(axis=0)):
-        column, evidence = close[place], np.zeros(len(SCALED_TO))
-        for index in np.flatnonzero(is_telling[:, place]).tolist():
+    for line in np.flatnonzero(is_telling.any(axis=0)):
+        column, evidence = close[line], np.zeros(len(SCALED_TO))
+        for index in np.flatnonzero(is_telling[:, line]).tolist():
             recurring = 0.0
             if index in _EXTREMES:
-                recurring = _recurring(np.sort(_EXTREMES[index] * values[place]))
-                if (gaps[index, column] <= slack[place]).mean() < limits.least_share or recurring >= limits.least_share:
+                recurring = _recurring(np.sort(_EXTREMES[index] * values[line]))
+                is_met = (misses[index, column] <= slack[line]).mean() >= limits.least_share
+                if not is_met or recurring >= limits.least_share:
                     continue
             # A value other than these is learned from one of the periods.
-            free = np.abs(targets[index, column] - USUAL_TARGETS).min() > within[index, place]
+            free = np.abs(targets[index, column] - USUAL_TARGETS).min() > within[index, line]
             # It may be the lowest reading of a coarse instrument, which recurs about as often as the next ones.
-            chance = max(chances[index, place], LEAST_P, free * (recurring - 1 / size))
-            evidence[index] = log_binomial_tail(met[index, place].sum() - free, size - free, chance)
+            chance = max(chances[index, line], LEAST_P, free * (recurring - 1 / size))
+            evidence[index] = log_binomial_tail(met[index, line].sum() - free, size - free, chance)
         # The mean and the total tell the same.
-        is_sure = evidence.sum() - evidence[:2].max() <= limits.log_p and len(np.unique(values[place])) >= LEAST_LEVELS
+        is_sure = evidence.sum() - evidence[:2].max() <= limits.log_p and len(np.unique(values[line])) >= LEAST_LEVELS
         if is_sure and not sample.is_scheduled(column, or_shared=True):
             yield column, SCALED_TO[evidence.argmin()]
 

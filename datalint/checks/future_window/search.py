@@ -8,12 +8,12 @@ from itertools import chain
 import numpy as np
 
 from datalint.checks.future_window.combinations import BEYOND_CHANCE, meets, with_partners
+from datalint.checks.future_window.correlogram import FAR, Correlogram, Peak
 from datalint.checks.future_window.fitting import FIT_ROWS, Model, Pair
 from datalint.checks.future_window.histories import PERIODS, Histories
 from datalint.checks.future_window.judgement import Limits, Match, Outcome, best_match, extent, is_copy, outcome
 from datalint.checks.future_window.originals import copies, is_lag, is_trailing
 from datalint.checks.future_window.periods import held_candidates, relative_candidates, scaled, whole_periods
-from datalint.checks.future_window.screen import FAR, Peak, Screen
 from datalint.checks.future_window.windows import UNITS, Window
 
 MOST_SOURCES, MOST_WITNESSES = 2, 6
@@ -28,7 +28,7 @@ TRAILING, SPANS = 7, (1, 3, 12)
 """The same in rows for a window that ends in the past, and in usual waits for one in time."""
 ROWS_PER_UNIT = 8
 """A span is whole days, hours and so on: the longest unit that usually holds no more rows than this."""
-RIVAL = 0.4
+LEAST_SHARE_OF_BEST = 0.4
 """A source is passed over whose correlation is under this share of the best."""
 TELLING_WEIGHT = 0.1
 """Of a filter's largest. Fitted to a coarse column, it has smaller weights on rows that it does not need."""
@@ -79,7 +79,8 @@ class Search:
                 if column in self.unclear:
                     shifted.add(source)
         originals.of_lags |= lags
-        self.columns, self.screen, self.ahead = columns - proven, Screen(sample, {*lags, *shifted}), cache(self._ahead)
+        self.columns, self.correlogram = columns - proven, Correlogram(sample, {*lags, *shifted})
+        self.ahead = cache(self._ahead)
         for column in sorted(self.columns - lags.keys() - shifted):
             if self.ahead(column) and not self._follows(column):
                 self._shift(column)
@@ -87,7 +88,8 @@ class Search:
     def _follows(self, column: int) -> bool:
         """Whether it is a trailing window of a feature."""
         windows = self.originals.of_windows
-        for source, _, _, behind in () if column in windows else self.screen.peaks(column, -FAR, 0)[:MOST_ORIGINALS]:
+        peaks = [] if column in windows else self.correlogram.peaks(column, -FAR, 0)
+        for source, _, _, behind in peaks[:MOST_ORIGINALS]:
             is_open = source in self.features and self.originals.of(source) != column
             if is_open and any(is_trailing(self.sample, column, source, end) for end in {0, -1, behind[0]}):
                 windows[column] = source
@@ -106,7 +108,7 @@ class Search:
         # The later rows of a lag are the original's present and past, and the original can stand in for it.
         past = {*self.originals.of_lags, *(one.pair.source for one, said in self.found.values() if said != "future")}
         self.found = {c: one for c, one in self.found.items() if one[0].pair.source not in past or is_copy(one[0])}
-        moving, lineage = {column for column in self.columns if self.screen.moves[column]}, set(suspects)
+        moving, lineage = {column for column in self.columns if self.correlogram.moves[column]}, set(suspects)
         while earlier := {one for one in map(self.originals.of, lineage) if one is not None} - lineage:
             lineage |= earlier
         left = self._search_among(moving & lineage, past)
@@ -124,7 +126,7 @@ class Search:
                 if column not in self.found:
                     self._slide(column, peaks[:MOST_SOURCES], past)
                 for peak in peaks[:MOST_SOURCES]:
-                    if peak.correlation >= BEYOND_CHANCE * self.screen.by_chance and column not in self.found:
+                    if peak.correlation >= BEYOND_CHANCE * self.correlogram.by_chance and column not in self.found:
                         for pair in with_partners(Pair(sample, column, peak.source), end := peak.ahead[0], past):
                             self._try(pair, pair.of_statistic(Window("rows", end, end)))
                 if np.isnan(sample.recorded(column)).sum() > np.isnan(sample.values[column]).sum():
@@ -139,8 +141,8 @@ class Search:
         return self.found[column][0].pair.source if column in self.found else None
 
     def _ahead(self, column: int) -> list[Peak]:
-        peaks = self.screen.peaks(column, 1, FAR)
-        peaks = [one for one in peaks[:MOST_PEAKS] if one.correlation > RIVAL * peaks[0].correlation]
+        peaks = self.correlogram.peaks(column, 1, FAR)
+        peaks = [one for one in peaks[:MOST_PEAKS] if one.correlation > LEAST_SHARE_OF_BEST * peaks[0].correlation]
         return [one for one in peaks if not any(map(self.sample.is_scheduled, (column, one.source)))]
 
     def _try(self, pair: Pair, models: Iterator[Model]) -> None:
@@ -160,21 +162,21 @@ class Search:
                 self.unclear.setdefault(pair.column, (match, verdict))
 
     def _slide(self, column: int, peaks: list[Peak], past: Collection[int]) -> None:
-        sample, screen, young = self.sample, self.screen, self.sample.young
-        for peak in screen.peaks(column, -young, 0, among=self.labels)[:MOST_SOURCES] if self.labels else ():
+        sample, correlogram, young = self.sample, self.correlogram, self.sample.young
+        for peak in correlogram.peaks(column, -young, 0, among=self.labels)[:MOST_SOURCES] if self.labels else ():
             if peak.behind[0] < 0 or peak.correlation >= OWN_LABEL:
                 ends = sorted({end for end in (*peak.behind, -1) if end >= -young})
                 self._try(pair := Pair(sample, column, peak.source), self._models(pair, peak, ends, 0))
         if any(sample.inputs[peak.source].kind == "time" for peak in peaks):
             # A total over a span of time shows the number of its rows far more than their values.
-            peaks += [one for one in screen.peaks(column, 0, 2, least=0.0) if one.source not in past][
-                : 2 * MOST_SOURCES
-            ]
+            nearest = [one for one in correlogram.peaks(column, 0, 2, least=0.0) if one.source not in past]
+            peaks += nearest[: 2 * MOST_SOURCES]
         for peak in peaks:
             self._try(pair := Pair(sample, column, peak.source), self._models(pair, peak, peak.ahead))
-        if screen.counts_down[column]:
+        if correlogram.counts_down[column]:
             # A total of the remaining rows changes by the row that it leaves behind, so no later row correlates.
-            for source in [*(peak.source for peak in screen.peaks(column, -1, 0)[:MOST_SOURCES]), *self.labels[:1]]:
+            left_behind = [peak.source for peak in correlogram.peaks(column, -1, 0)[:MOST_SOURCES]]
+            for source in (*left_behind, *self.labels[:1]):
                 pair = Pair(sample, column, source)
                 self._try(pair, chain(*(pair.of_statistic(Window("rows", first)) for first in (0, 1))))
 
@@ -222,10 +224,10 @@ class Search:
         """Whether the present and past of a third column give the values that seemed to need the future."""
         column, source = match.pair.column, match.pair.source
         # First come those that the source follows, as it may be a lag.
-        leaders = [peak.source for peak in self.screen.peaks(source, -FAR, -1)[:MOST_SOURCES]]
+        leaders = [peak.source for peak in self.correlogram.peaks(source, -FAR, -1)[:MOST_SOURCES]]
         if self._lags_a_formula(match, leaders, {one for one in accused if self._source_of(one) != source}):
             return True
-        peaks = [peak for peak in self.screen.peaks(column, -FAR, 0) if peak.source not in (source, *accused)]
+        peaks = [peak for peak in self.correlogram.peaks(column, -FAR, 0) if peak.source not in (source, *accused)]
         for peak in sorted(peaks, key=lambda peak: peak.source not in leaders)[:MOST_WITNESSES]:
             last = 0 if peak.source in self.features else -1 - self.sample.young * (peak.source in self.labels)
             pair = Pair(self.sample, column, peak.source)

@@ -97,7 +97,7 @@ class Cells:
 
     def quantile(self, share: float | Floats) -> Any:
         """Interpolated linearly."""
-        part = (place := share * (self.count - 1)) - (below := place.astype(int))
+        part = (index := share * (self.count - 1)) - (below := index.astype(int))
         low, high = self.at(below, ordered=True), self.at(below + (part > 0), ordered=True)
         return low + part * (high - low)
 

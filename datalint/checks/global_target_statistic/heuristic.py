@@ -286,8 +286,8 @@ def _with_label_mean(context: Context, names: Sequence[str], wanted: Sequence[Ta
     limit = log_p_limit(context.threshold("significance"), TESTS_PER_CANDIDATE * len(pairs))
     if view.is_whole:
         # Beside a centred label, every column of a wide table may have come this far.
-        gaps = (Column(view.numbers[name].values - target.numbers.values).mean for name, target in pairs)
-        pairs = [pair for pair, gap in zip(pairs, gaps, strict=True) if abs(gap) <= tolerance(*pair) + FLOAT64_ERROR]
+        misses = (Column(view.numbers[name].values - target.numbers.values).mean for name, target in pairs)
+        pairs = [pair for pair, by in zip(pairs, misses, strict=True) if abs(by) <= tolerance(*pair) + FLOAT64_ERROR]
     differences = data.measure(
         {
             (index, f): fit.only(finite(data, name) - target.value).mean()

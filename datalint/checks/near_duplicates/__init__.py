@@ -37,7 +37,7 @@ def check(context: Context) -> Outcomes:
         f"chance would give {chance}",
         cost="the model is scored on rows that it has all but seen",
         help=f"ask {context.whom()} whether a record can be entered twice, or was "
-        "augmented; if so, keep its versions on one side of the split",
+        "augmented; if so, keep its versions in one set",
         marks=[context.mark("split", note="parts the copies")],
         rows=context.data.listed(rows, is_partial=True),
         examples=context.data.examples(rows[:MOST_EXAMPLES], show=found.names),

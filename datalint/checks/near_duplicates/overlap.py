@@ -96,11 +96,9 @@ def _candidates(data: Dataset, source: Source) -> Ints:
     postings = data.adapter.keep(postings.join(rare.select(SHINGLE), on=SHINGLE, how="semi"))
     found = []
     for boundary in data.boundaries:
-        sides = {HELD: boundary.held_out, EARLIER: boundary.earlier}
+        ends = {HELD: boundary.held_out, EARLIER: boundary.earlier}
         for own, other in ((HELD, EARLIER), (EARLIER, HELD)):
-            ours, theirs = (
-                postings.filter(sides[s].member).select(SHINGLE, nw.col(ROW).alias(s)) for s in (own, other)
-            )
+            ours, theirs = (postings.filter(ends[s].member).select(SHINGLE, nw.col(ROW).alias(s)) for s in (own, other))
             # One partner for each shingle keeps the join no larger than the index.
             pairs = ours.join(theirs.group_by(SHINGLE).agg(nw.col(other).min()), on=SHINGLE)
             counted = pairs.group_by(HELD, EARLIER).agg(nw.len().cast(nw.Int64).alias(SHARED))

@@ -169,11 +169,15 @@ def _observed(groups: pl.DataFrame, f: int) -> Observed:
     return observed._replace(ties=observed.ties / (2 * NEIGHBOURS))
 
 
-def _lost_to_clipping(groups: pl.DataFrame, f: int, ends: Sequence[Cap], observed: Observed) -> tuple[Floats, Floats]:
-    """What winsorising took from each group's mean afterwards, and the standard error of that."""
+def _was_mean_before_clipping(
+    groups: pl.DataFrame, f: int, ends: Sequence[Cap], observed: Observed, *, is_allowed: bool
+) -> Flags:
+    """By an estimate of what winsorising took from each group's mean. An allowed fit has twice the leeway."""
     clipped = [(cap, groups[f"cap{end}_{f}"].cast(pl.Float64).to_numpy()) for end, cap in enumerate(ends)]
     lost, variance = np.sum([(cap.excess * rows, cap.variance(rows)) for cap, rows in clipped], axis=0)
-    return lost / (size := observed.below + observed.above), np.sqrt(variance) / size
+    imputed, size = groups[_IMPUTED].to_numpy(), observed.below + observed.above
+    slack = tolerance(imputed, step_of(imputed)) + CLIPPING_Z * np.sqrt(variance) / size * (2 if is_allowed else 1)
+    return np.asarray(np.abs(observed.mean + lost / size - imputed) <= slack)
 
 
 def _judged(context: Context, split: Fits, candidate: Candidate, limit: float) -> Verdict | None:
@@ -188,20 +192,18 @@ def _judged(context: Context, split: Fits, candidate: Candidate, limit: float) -
         return None
     groups = _with_observed(data, frame, groups, numbers.usual_step, ends := caps(numbers), len(every))
     step, by_fit = step_of(imputed), [_observed(groups, f) for f in range(len(every))]
+    # A held-out row's own class is forbidden, whichever rows gave the statistic.
+    by_class = data.label in keys
+    suspected = len(every) if by_class else len(split.forbidden)
+    least = context.threshold("least_explained") * missing.sum()
     hits = {
         (statistic, f): test(imputed, observed, step, numbers.usual_step)
         for f, observed in enumerate(by_fit)
         for statistic, test in STRATEGIES.items()
     }
-    # A held-out row's own class is forbidden, whichever rows gave the statistic.
-    by_class = data.label in keys
-    suspected = len(every) if by_class else len(split.forbidden)
-    least = context.threshold("least_explained") * missing.sum()
     if ends and all(missing[hit].sum() <= least for hit in hits.values()):
         for f, observed in enumerate(by_fit):
-            lost, error = _lost_to_clipping(groups, f, ends, observed)
-            slack = tolerance(imputed, step) + CLIPPING_Z * error * (1 if f < suspected else 2)
-            hits["mean", f] |= np.abs(observed.mean + lost - imputed) <= slack
+            hits["mean", f] |= _was_mean_before_clipping(groups, f, ends, observed, is_allowed=f >= suspected)
     explained = {key: int(missing[hit].sum()) for key, hit in hits.items()}
     statistic, f = max((key for key in hits if key[1] < suspected), key=explained.__getitem__)
     hit, allowed = hits[statistic, f], max((n for key, n in explained.items() if key[1] >= suspected), default=0)

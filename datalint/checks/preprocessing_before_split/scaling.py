@@ -36,6 +36,8 @@ LEAST_SPACING, WHOLE_WITHIN = 4, 0.05
 """Levels that many steps apart show their divisor despite rounding, as multiples that are this near to whole."""
 ROUND_WITHIN = 1e-4
 """In standard deviations. Numbers of two digits lie at least a hundred times as far apart."""
+LEAST_MISS = 2
+"""In slacks, how far the training rows must be off a scale, so that rounding alone does not put them there."""
 CENTRED = "centred"
 PLAIN_FRACTIONS = np.array([1 / 2, 1 / 3, 2 / 3, 1 / 4, 3 / 4])
 """Where ratios of small counts heap."""
@@ -220,7 +222,7 @@ def scales(context: Context, names: Sequence[str]) -> Iterator[Trace]:
         off = {at: {one: min(misses(name, at, one, targets[one])) for one in targets} for at in range(f, len(every))}
         exact, trained = [at for at in off if max(off[at].values()) <= 1], off[len(forbidden)]
         worst = max(trained, key=trained.__getitem__)
-        if exact[:1] != [f] or exact[-1] not in forbidden or not 2 < trained[worst] < np.inf:
+        if exact[:1] != [f] or exact[-1] not in forbidden or not LEAST_MISS < trained[worst] < np.inf:
             continue
         # Whole cycles of a wave, and differences stored in both directions, are symmetric about 0 by nature.
         if scale.name != CENTRED or abs(data.measure({0: ((on(f, name) / scale.unit) ** 3).mean()})[0]) > FLOAT32_ERROR:

@@ -47,7 +47,7 @@ class Subject(Model):
             name=spec.model.name or spec.path.name,
             folder=folder.relative_to(root).as_posix(),
             label=spec.label,
-            data=tuple(sorted({without_credentials(data.place or "") for data, _ in spec.tables})),
+            data=tuple(sorted({without_credentials(data.location or "") for data, _ in spec.tables})),
         )
 
 

@@ -186,7 +186,7 @@ def _table(
 ) -> Iterator[Change]:
     before, after = _data(was, folder), _data(now, new_folder)
     yield from fact_change(key, what, before, after)
-    if before == after and was and now and "://" in (now.place or "") and was.place != now.place:
+    if before == after and was and now and "://" in (now.location or "") and was.location != now.location:
         yield Change("loosened", key, f"{what} has another login or query in its URL")
 
 
@@ -225,7 +225,7 @@ def _data(data: Data | None, folder: str = ".") -> str | None:
     """The location, as seen from the spec, and the reading options."""
     if data is None:
         return None
-    location = data.place or ""
+    location = data.location or ""
     if "://" in location:
         location = without_credentials(location)
     elif data.path is not None:

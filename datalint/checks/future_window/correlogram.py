@@ -20,7 +20,7 @@ LEAST_CORRELATION = 0.08
 """The weakest look-ahead that can still be fitted, the maximum of a wide window, has about twice this."""
 PLAIN_CORRELATION = 0.5
 """What the mean of the next four rows has."""
-SCREEN_CHANCE = 0.1
+FIT_BY_CHANCE = 0.1
 """The share of unrelated columns that may get a fit, which costs only time."""
 NEAR, FAR = 16, 512
 """The fewest and most rows in a block of the Fourier transform. Offsets reach three quarters of a block ahead."""
@@ -52,7 +52,7 @@ class Peak(NamedTuple):
     behind: list[int]
 
 
-class Screen:
+class Correlogram:
     def __init__(self, sample: Histories, left_out: Collection[int]) -> None:
         """What is `left_out` is no source."""
         values, behind = sample.values[:, :MOST_ROWS], (sample.rows - sample.start)[:MOST_ROWS]
@@ -76,7 +76,7 @@ class Screen:
             self._ahead[at] = _prewhitened(np.array([*bands.values()]), behind, is_time[at], self.moves[at])[0]
         self.offered = np.flatnonzero(~np.isin(np.arange(len(self.series)) % self.width, list(left_out)))
         self.pools, self.step = min(max(MOST_PRODUCTS // self.width, LEAST_POOLS), len(self.offered)), sample.step
-        self.by_chance = z_limit(SCREEN_CHANCE, 2 * self.pools * self.possible.sum()) / np.sqrt(len(behind))
+        self.by_chance = z_limit(FIT_BY_CHANCE, 2 * self.pools * self.possible.sum()) / np.sqrt(len(behind))
         self.pooled_by_chance = self.by_chance * np.sqrt(len(self.offered) / max(self.pools, 1))
         self._pools = [self.offered[at :: self.pools] for at in range(self.pools)]
         self._pooled = self._spectra(np.array([self.series[pool].sum(axis=0) for pool in self._pools]))
