@@ -22,8 +22,6 @@ MOST_CELLS_COLLECTED = 4_000_000
 """Up to this size, reading every column once costs less than opening the files for each query."""
 MOST_CELLS_HELD = 40_000_000
 """Where every column is read anyway, a table of up to this size, some 300 MB, is held rather than read again."""
-WIDE, MOST_WIDE_CELLS_HELD = 200, 120_000_000
-"""With so many columns, the row groups that a pass decodes at once are much of the table anyway."""
 SHORT_ROWS, SHORT_ROWS_PER_COLUMN = 20_000, 20
 """With no more rows than this, in all or for each column, a query's time goes on planning it."""
 
@@ -68,8 +66,7 @@ def _table(origins: Sequence[Origin], wanted: Wanted, scratch: Scratch) -> Table
         is_parsed = all(block.first.is_cells for block in blocks) and size <= MOST_BYTES_IN_MEMORY
         height = sum(block.height for block in blocks)
         is_cheap = is_parsed or height * len(fields) <= MOST_CELLS_COLLECTED
-        most_held = MOST_WIDE_CELLS_HELD if len(fields) >= WIDE else MOST_CELLS_HELD
-        is_held = is_cheap or (wanted.many_passes and height * len(fields) <= most_held)
+        is_held = is_cheap or (wanted.many_passes and height * len(fields) <= MOST_CELLS_HELD)
         is_short = is_held and height <= max(SHORT_ROWS, SHORT_ROWS_PER_COLUMN * len(fields))
 
         def held(rows: Frame) -> Frame:
