@@ -213,3 +213,18 @@ def test_a_hash_of_other_columns_makes_no_chance_tie_an_error(project):
         result = project.run("scan", "data.csv", "--label", "y", "--split-column", "set", "--format", "json")
         found = [one["severity"] for one in result.json["findings"] if one["rule"] == "cross-split-duplicates"]
         assert found in severity
+
+
+@pytest.mark.parametrize("filler", [0, -999, None])
+def test_blank_records_of_a_wide_table_are_no_copies(filler):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.normal(size=(1_000, 20))).with_columns(y=rng.integers(2, size=1_000))
+    blank = table[:1].with_columns(pl.exclude("y") * 0 + filler)
+    assert judged(pl.concat([table[:800], blank]), pl.concat([table[800:], blank])) == []
+    partly = blank.with_columns(column_18=0.123, column_19=4.567)
+    assert judged(pl.concat([table[:800], partly]), pl.concat([table[800:], partly])) == [("error", 1)]
+
+
+def test_rows_with_swapped_values_are_not_equal():
+    train = fine(0, 500)
+    assert judged(train, train.with_columns(a="b", b="a")) == []

@@ -146,3 +146,9 @@ def test_a_class_median_near_the_training_mean_is_still_tried_by_class(tmp_path,
     [variant] = (one for one in variants() if one.name == "gaps_hold_the_median_by_class")
     hits, extra = variant.judge(tmp_path, seed, leaky=True)
     assert hits and not extra
+
+
+@pytest.mark.parametrize(("fitted", "columns"), [(SET.is_not_null(), [["salary"]]), (SET == "train", [])])
+def test_a_scale_in_a_table_that_outgrows_its_sample(project, rng, fitted, columns):
+    table = standardised(loans(rng, rows=60_000), fitted, "salary")
+    assert [finding["columns"] for finding in check(project, table, "--select", RULE).findings] == columns

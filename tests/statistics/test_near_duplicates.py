@@ -195,3 +195,15 @@ def test_copies_with_any_one_field_changed_pass_the_first_look_at_a_large_table(
         return copies.with_columns(pl.col(changed).reverse()).with_columns(pl.col("^word.*$").str.to_uppercase())
 
     assert check(project, with_copies(rng, table, change, "test", 8)).brief == [("warning", RULE, [], 8)]
+
+
+@pytest.mark.parametrize("respell", [lambda text: text.str.to_uppercase(), lambda text: text.str.replace(" ", "  ")])
+def test_respelled_categories_in_a_table_beyond_the_sample(project, rng, respell):
+    rows = 60_000
+    levels = {f"kind{n}": "kind " + pl.Series(rng.integers(300, size=rows)).cast(pl.String) for n in range(8)}
+    table = loans(rng, rows=rows).select("y", "set", **levels)
+    assert check(project, table, "--select", RULE).findings == []
+    copied = with_copies(
+        rng, table, lambda rng, some: some.with_columns(respell(pl.col(*list(levels)[::2]))), "test", 12
+    )
+    assert check(project, copied, "--select", RULE).brief == [("warning", RULE, [], 12)]

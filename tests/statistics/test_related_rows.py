@@ -146,3 +146,16 @@ def test_numbered_columns_whose_scales_repeat_are_no_windows(seed):
     cells = np.tile([60, 60, 60, 1, 1, 2, 0.1], 3) * rng.lognormal(0, 0.5, (100_000, 21))
     table = pl.DataFrame(cells).with_columns(y=rng.normal(size=len(cells)))
     assert not datalint.scan(table[:75_000], table[75_000:], label="y", select=["near-duplicates"]).warnings
+
+
+@pytest.mark.parametrize("dtype", [pl.Int32, pl.Float64])
+def test_swapped_pairs_of_numbers_in_a_table_beyond_the_sample(project, dtype):
+    rng = np.random.default_rng(0)
+    (one, other), won = rng.integers(3_000, size=(2, 20_000)), rng.random(20_000) < 0.5
+    games = pl.DataFrame({"player": np.r_[one, other], "opponent": np.r_[other, one], "y": np.r_[won, ~won]})
+    games = games.with_columns(pl.col("opponent").cast(dtype), form=rng.normal(size=40_000))
+    by_row, by_game = rng.random(40_000) < 0.75, np.tile(rng.random(20_000) < 0.75, 2)
+    for trains, columns in ((by_row, [["opponent", "player"]]), (by_game, [])):
+        table = games.with_columns(set=pl.Series(np.where(trains, "train", "test")))
+        findings = project.check(loans_spec(data="data.parquet"), table, "--select", "entity-overlap").findings
+        assert [finding["columns"] for finding in findings] == columns
