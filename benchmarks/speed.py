@@ -32,6 +32,9 @@ TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "5k leaky": ("panel", {"rows": 5_000, "columns": 30, "leaky": True}),
     "5k claims": ("claims", {"rows": 5_000}),
     "1M claims": ("claims", {"rows": MILLION}),
+    "1M census": ("census", {"rows": MILLION}),
+    "1M sales": ("sales", {"stores": 1_000, "days": 1_000}),
+    "documents": ("documents", {"rows": 20_000, "words": 1_500}),
     "10k orders": ("orders", {"events": 10_000}),
     "1M orders": ("orders", {"events": MILLION}),
     "1M": ("panel", {"rows": MILLION, "columns": 30}),
@@ -65,6 +68,7 @@ READ = python(
     "tables = [pl.read_parquet(f) for f in glob.glob('*.parquet')] + [pl.read_csv(f) for f in glob.glob('*.csv')]"
 )
 IMPORT = python("import yaml, pydantic\nclass Model(pydantic.BaseModel):\n    field: int")
+LIBRARIES = python(f"import narwhals, numpy\n{IMPORT[-1]}\n{READ[-1]}")
 FIT = python(
     "import polars as pl, polars.selectors as cs\n"
     "from sklearn.ensemble import HistGradientBoostingClassifier as Model\n"
@@ -122,6 +126,7 @@ WORK = [
     Work("The same, with no heuristic for undeclared entities", "1M", [*SPLIT_RULES, "--no-screens"], 1.5),
     Work("Every declared rule (`--no-screens`), 1M rows", "1M", datalint("check --no-screens"), 2),
     Work("Every declared rule, 1M rows of CSV", "1M csv", datalint("check --no-screens"), 2),
+    Work("No rule: importing the libraries, and reading 5,000 rows", "5k", LIBRARIES),
     Work("Every rule, 5,000 rows", "5k", CHECK, 2),
     Work("Every rule, 1M rows", "1M", CHECK, 2),
     Work("Every rule, 1M rows, leaky", "1M leaky", CHECK, 2, status=1),
@@ -130,6 +135,9 @@ WORK = [
     Work("Every rule, 1M rows, from Python", "1M", API, 2),
     Work("Every rule, 5,000 claims", "5k claims", CHECK, 2),
     Work("Every rule, 1M claims", "1M claims", CHECK, 2),
+    Work("Every rule, 1M rows of 10 coarse columns", "1M census", CHECK, 2),
+    Work("Every rule, 1M daily sales with lags", "1M sales", CHECK, 2),
+    Work("Every rule, 20,000 texts of 10 kB", "documents", CHECK, 2),
     Work("Every rule, 10M rows", "10M", CHECK, 1.5),
     Work("Every rule, 10M rows, leaky", "10M leaky", CHECK, 1.5, status=1),
     Work("Every rule, 10M rows of CSV", "10M csv", CHECK, 2),

@@ -20,10 +20,10 @@ def _write_spec(folder: Path, spec: dict[str, Any], name: str = "datalint.yaml")
     (folder / name).write_text(yaml.safe_dump(spec, sort_keys=False))
 
 
-def _feature(rng: np.random.Generator, place: int, risk: np.ndarray) -> pl.Series:
-    """The mix of a usual table: amounts, ratios with gaps, counts, flags, and few or many categories."""
+def _feature(rng: np.random.Generator, index: int, risk: np.ndarray) -> pl.Series:
+    """The mix of a usual table: amounts, ratios with nulls, counts, flags, and few or many categories."""
     rows, noisy = len(risk), 0.3 * risk + rng.normal(size=len(risk))
-    match place % 10:
+    match index % 10:
         case 0 | 1 | 2:
             return pl.Series(np.exp(4 + 0.5 * noisy).round(2))
         case 3:
@@ -36,7 +36,7 @@ def _feature(rng: np.random.Generator, place: int, risk: np.ndarray) -> pl.Serie
             return pl.Series(np.where(noisy > 0.8, rng.gamma(2, 30, rows).round(2), 0.0))
         case 7:
             return pl.Series(noisy > 0.3)
-    levels = 6 if place % 10 == 8 else 400
+    levels = 6 if index % 10 == 8 else 400
     return pl.Series([f"level_{number}" for number in range(levels)]).gather(rng.integers(levels, size=rows))
 
 
@@ -45,7 +45,7 @@ def _rows(seed: int, rows: int, columns: int, period: tuple[int, int], customers
     risk = rng.normal(size=rows)
     t0 = START + rng.integers(period[0] * DAY, period[1] * DAY, rows).astype("timedelta64[us]")
     structure = {"customer": rng.integers(customers, size=rows), "t0": t0, "y": risk + rng.logistic(size=rows) > 1.5}
-    features = {f"f{place}": _feature(rng, place, risk) for place in range(columns - len(structure))}
+    features = {f"f{index}": _feature(rng, index, risk) for index in range(columns - len(structure))}
     return pl.DataFrame(structure | features).cast({"y": pl.Int8})
 
 
@@ -123,10 +123,10 @@ def windows(folder: Path, events: int, leaky: int = 0) -> None:
     )
     line, amount, columns = line.sort("customer", "t0"), pl.col("amount").drop_nulls(), {}
     busy = pl.col("customer") == 0
-    for place, function in enumerate(FUNCTIONS):
-        days, name = (7, 30)[place % 2], f"{function}_{place}"
+    for index, function in enumerate(FUNCTIONS):
+        days, name = (7, 30)[index % 2], f"{function}_{index}"
         value = (amount.len() if function == "count" else getattr(amount, function)()).alias(name)
-        wait = int(place < len(FUNCTIONS) - leaky)
+        wait = int(index < len(FUNCTIONS) - leaky)
         span = {"offset": f"-{days}d", "period": f"{days - wait}d"}
         usual = line.filter(~busy).rolling("t0", **span, closed="left", group_by="customer").agg(value)
         crowded = (
@@ -174,9 +174,49 @@ def claims(folder: Path, rows: int) -> None:
     columns |= {f"date_{n}": with_blanks(pl.Series(filed - rng.integers(1, 900, rows)), n / 5) for n in range(4)}
     columns |= {f"cost_{n}": with_blanks(pl.Series(rng.lognormal(5, 1, rows).round(2)), n / 8) for n in range(6)}
     columns |= {"y": rng.random(rows) < 0.04, "set": np.where(filed < np.datetime64("2025-07-01"), "train", "test")}
-    pl.DataFrame(columns).write_parquet(folder / "claims.parquet")
-    roles = {"data": "claims.parquet", "key": "claim", "prediction_point": "filed", "split": {"column": "set"}}
-    _write_spec(folder, {"version": 1, "label": "y", **roles, "columns": {"*": {"available_at": "before"}}})
+    _one_file(folder, pl.DataFrame(columns), key="claim", prediction_point="filed")
+
+
+def _one_file(folder: Path, table: pl.DataFrame, **roles: Any) -> None:
+    table.write_parquet(folder / "table.parquet")
+    shared = {"data": "table.parquet", "split": {"column": "set"}, "columns": {"*": {"available_at": "before"}}}
+    _write_spec(folder, {"version": 1, "label": "y", **roles, **shared})
+
+
+def _at_random(rng: np.random.Generator, rows: int) -> dict[str, np.ndarray]:
+    return {"y": rng.random(rows) < 0.25, "set": np.where(rng.random(rows) < 0.8, "train", "test")}
+
+
+def census(folder: Path, rows: int) -> None:
+    """A few coarse columns, in which many rows are equal by chance."""
+    rng, sizes = np.random.default_rng(0), (2, 5, 6, 7, 9, 14, 16, 40)
+    answers = {f"q{size}": "v " + pl.Series((size * rng.random(rows) ** 2).astype(int)).cast(str) for size in sizes}
+    numbers = {"age": rng.integers(17, 90, rows), "hours": rng.poisson(40, rows)}
+    _one_file(folder, pl.DataFrame(answers | numbers | _at_random(rng, rows)))
+
+
+def sales(folder: Path, stores: int, days: int) -> None:
+    """A forecasting table: each store's daily count, from its lags and trailing means."""
+    rng, sold = np.random.default_rng(0), pl.col("y")
+    dates = START.astype("datetime64[D]") + np.tile(np.arange(days), stores)
+    table = pl.DataFrame({"store": np.repeat(np.arange(stores), days), "day": dates}).with_columns(
+        y=rng.poisson(np.repeat(rng.gamma(3, 9, stores), days)),
+        price=rng.gamma(9, 1, len(dates)).round(2),
+        weekday=pl.col("day").dt.weekday(),
+        set=pl.Series(np.where(dates < dates[days * 4 // 5], "train", "test")),
+    )
+    lags = {f"lag_{k}": sold.shift(k).over("store") for k in (1, 7, 14)}
+    means = {f"mean_{k}": sold.shift().rolling_mean(k).over("store") for k in (7, 28)}
+    roles = {"prediction_point": "day", "entities": [{"keys": "store", "scoring": "known"}]}
+    _one_file(folder, table.with_columns(**lags, **means), **roles)
+
+
+def documents(folder: Path, rows: int, words: int) -> None:
+    """One column of long texts."""
+    rng, letters = np.random.default_rng(0), list("abcdefghijklmnopqrstuvwxyz")
+    vocabulary = pl.Series(["".join(rng.choice(letters, size)) for size in rng.integers(2, 10, 30_000)])
+    drawn = vocabulary.gather((len(vocabulary) * rng.random(rows * words) ** 4).astype(int))
+    _one_file(folder, pl.DataFrame({"text": drawn.reshape((rows, words)).arr.join(" ")} | _at_random(rng, rows)))
 
 
 def orders(folder: Path, events: int) -> None:
@@ -224,6 +264,6 @@ def specs(folder: Path, count: int, columns: int) -> None:
             "label": {"column": "y", "maturation": "30d"},
             "split": {"sets": {"train": {"until": "2026-04-01"}, "test": {"from": "2026-05-01"}}},
             "sources": {"payments": {"time": "paid_at", "delay": "2h"}},
-            "columns": {f"column_{place}": yaml.safe_load(yaml.safe_dump(ways[place % 5])) for place in range(columns)},
+            "columns": {f"column_{index}": yaml.safe_load(yaml.safe_dump(ways[index % 5])) for index in range(columns)},
         }
         _write_spec(folder, spec, f"{number}.datalint.yaml")
