@@ -99,28 +99,28 @@ class Work(NamedTuple):
     table: str
     command: Sequence[str]
     target: float | None = None
-    floor: Sequence[str] = READ
-    floor_table: str | None = None
+    baseline: Sequence[str] = READ
+    baseline_table: str | None = None
     status: int = 0
     """What the command must exit with, so that a run which fails early is never timed."""
 
 
 WORK = [
-    Work("`check --no-data`, one spec (floor: importing PyYAML and pydantic)", "one spec", NO_DATA, 1.5, IMPORT),
-    Work("`check --no-data`, 200 specs (floor: one spec)", "200 specs", NO_DATA, 3, NO_DATA, "one spec"),
-    Work("`check --no-data`, 2,000 columns (floor: one spec)", "wide spec", NO_DATA, 3, NO_DATA, "one spec"),
+    Work("`check --no-data`, one spec (baseline: importing PyYAML and pydantic)", "one spec", NO_DATA, 1.5, IMPORT),
+    Work("`check --no-data`, 200 specs (baseline: one spec)", "200 specs", NO_DATA, 3, NO_DATA, "one spec"),
+    Work("`check --no-data`, 2,000 columns (baseline: one spec)", "wide spec", NO_DATA, 3, NO_DATA, "one spec"),
     Work(
-        "The hook, one of 200 specs changed (floor: one spec)",
+        "The hook, one of 200 specs changed (baseline: one spec)",
         "200 specs",
         [*NO_DATA, "--changed", "7.datalint.yaml"],
         None,
         NO_DATA,
         "one spec",
     ),
-    Work("`code`, 500 scripts (floor: `ast.parse`)", "500 scripts", datalint("code"), 4, PARSE),
-    Work("`code`, one script (floor: one spec)", "one script", datalint("code"), 1, NO_DATA, "one spec"),
-    Work("`explain` (floor: one spec)", "one spec", datalint("explain target-proxy"), None, NO_DATA),
-    Work("`diff`, 2,000 columns (floor: one spec)", "wide spec", DIFF, None, NO_DATA, "one spec"),
+    Work("`code`, 500 scripts (baseline: `ast.parse`)", "500 scripts", datalint("code"), 4, PARSE),
+    Work("`code`, one script (baseline: one spec)", "one script", datalint("code"), 1, NO_DATA, "one spec"),
+    Work("`explain` (baseline: one spec)", "one spec", datalint("explain target-proxy"), None, NO_DATA),
+    Work("`diff`, 2,000 columns (baseline: one spec)", "wide spec", DIFF, None, NO_DATA, "one spec"),
     Work("Duplicates, entities, time order and gap, 1M rows", "1M", SPLIT_RULES, 1.5),
     Work("The same, failing on shared entities", "1M", [*SPLIT_RULES, "new.yaml"], 1.5, status=1),
     Work("The same, with no heuristic for undeclared entities", "1M", [*SPLIT_RULES, "--no-screens"], 1.5),
@@ -154,16 +154,21 @@ WORK = [
     Work("`scan`, 1M rows, from Python", "1M", SCAN),
     Work("`fix`, 5,000 leaky rows, from Python", "5k leaky", FIX),
     Work("`fix`, 1M leaky rows, from Python", "1M leaky", FIX),
-    Work("`replay`, 10,000 events (floor: one build)", "10k orders", REPLAY, None, BUILD),
-    Work("`replay`, 1M events (floor: one build)", "1M orders", REPLAY, None, BUILD),
+    Work("`replay`, 10,000 events (baseline: one build)", "10k orders", REPLAY, None, BUILD),
+    Work("`replay`, 1M events (baseline: one build)", "1M orders", REPLAY, None, BUILD),
     Work("`init`, 5,000 rows", "5k", datalint(f"init {SETS}")),
     Work("`init`, 1M rows", "1M", datalint(f"init {SETS}")),
     Work("`review`, 5,000 rows", "5k", datalint("review datalint.yaml --output page.html")),
     Work("`review`, 1M rows", "1M", datalint("review datalint.yaml --output page.html")),
     Work(
-        "`probe`, 1M rows (floor: one fit on 100,000)", "1M leaky", datalint("probe datalint.yaml"), 15, FIT, status=1
+        "`probe`, 1M rows (baseline: one fit on 100,000)",
+        "1M leaky",
+        datalint("probe datalint.yaml"),
+        15,
+        FIT,
+        status=1,
     ),
-    Work("`probe`, 5,000 rows (floor: one fit)", "5k", datalint("probe datalint.yaml"), None, FIT),
+    Work("`probe`, 5,000 rows (baseline: one fit)", "5k", datalint("probe datalint.yaml"), None, FIT),
     Work("`errors`, 5,000 rows", "5k scored", datalint("errors datalint.yaml --predictions score --set test")),
     Work("`errors`, 1M rows", "1M scored", datalint("errors datalint.yaml --predictions score --set test"), 8),
 ]
@@ -209,30 +214,30 @@ def table(name: str, cache: Path) -> Path:
     return folder
 
 
-def row(title: str, runs: Sequence[Usage], floors: Sequence[Usage], target: float | None) -> str:
-    """Medians decide. A short floor more often falls into a quiet moment, so the fastest runs favour it."""
-    seconds, floor = (median(run.seconds for run in some) for some in (runs, floors))
-    ratio, fastest = seconds / floor, min(runs).seconds / min(floors).seconds
+def row(title: str, runs: Sequence[Usage], baselines: Sequence[Usage], target: float | None) -> str:
+    """Medians decide. A short baseline more often falls into a quiet moment, so the fastest runs favour it."""
+    seconds, baseline = (median(run.seconds for run in some) for some in (runs, baselines))
+    ratio, fastest = seconds / baseline, min(runs).seconds / min(baselines).seconds
     verdict = "" if target is None else f"{target:g}{'' if ratio <= target else ', missed'}"
-    memory = " / ".join(f"{max(run.megabytes for run in some):,.0f}" for some in (runs, floors))
-    return f"| {title} | {seconds:.2f} | {floor:.2f} | {ratio:.1f} | {verdict} | {fastest:.1f} | {memory} |"
+    memory = " / ".join(f"{max(run.megabytes for run in some):,.0f}" for some in (runs, baselines))
+    return f"| {title} | {seconds:.2f} | {baseline:.2f} | {ratio:.1f} | {verdict} | {fastest:.1f} | {memory} |"
 
 
 def timed(work: Work, cache: Path, repeats: int) -> str:
-    """The work and its floor take turns."""
-    here, there = table(work.table, cache), table(work.floor_table or work.table, cache)
-    pairs = [(run(work.command, here, [work.status]), run(work.floor, there, [0])) for _ in range(repeats)]
-    runs, floors = zip(*pairs, strict=True)
-    return row(work.title, runs, floors, work.target)
+    """The work and its baseline take turns."""
+    here, there = table(work.table, cache), table(work.baseline_table or work.table, cache)
+    pairs = [(run(work.command, here, [work.status]), run(work.baseline, there, [0])) for _ in range(repeats)]
+    runs, baselines = zip(*pairs, strict=True)
+    return row(work.title, runs, baselines, work.target)
 
 
 def peer_rows(cache: Path) -> Iterator[str]:
     folder = table("1M", cache)
     for name in peers.PEERS:
         command = peers.command_of(name, cache / "peers")
-        floors = [run(READ, folder, [0]) for _ in range(5)]
+        baselines = [run(READ, folder, [0]) for _ in range(5)]
         yield row(
-            f"{peers.PEERS[name][0][0].replace('==', ' ')}, 1M rows", [run(command, folder, [0, 1])], floors, None
+            f"{peers.PEERS[name][0][0].replace('==', ' ')}, 1M rows", [run(command, folder, [0, 1])], baselines, None
         )
 
 
@@ -259,7 +264,7 @@ def main() -> None:
     cache = args.cache.resolve()
     # An installed copy is compiled; a checkout may not be.
     compileall.compile_dir(Path(__file__).parent.parent / "datalint", quiet=1)
-    print("| Work | Seconds | Floor | Ratio | Target | Ratio of the fastest | Peak MB / floor's |")
+    print("| Work | Seconds | Baseline | Ratio | Target | Ratio of the fastest | Peak MB / baseline's |")
     print("|---" + "|--:" * 6 + "|")
     for work in WORK:
         if not args.only or any(word in work.title for word in args.only):
