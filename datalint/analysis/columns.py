@@ -27,6 +27,11 @@ def is_number(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype == pl.Boolean
 
 
+def is_integral(dtype: Any) -> bool:
+    """Of a Polars or Narwhals type. Warehouses export their integers as decimals, and Spark holds UInt64 so."""
+    return bool(dtype.is_integer() or (dtype.is_decimal() and dtype.scale == 0))
+
+
 def as_numbers(series: pl.Series) -> Floats:
     """NaN for a null. Times and durations count days."""
     if series.dtype in (pl.Date, pl.Datetime):
@@ -100,7 +105,7 @@ class Column:
         """Text is hashed, so its levels come in no meaningful order."""
         if self.is_text:
             return self.series.hash().to_numpy()
-        is_integer = isinstance(self._cells, pl.Series) and self._cells.dtype.is_integer()
+        is_integer = isinstance(self._cells, pl.Series) and is_integral(self._cells.dtype)
         collides = is_integer and (np.abs(self.values) > LARGEST_EXACT).any()
         return self.series.rank("dense").to_numpy() if collides else self.values
 

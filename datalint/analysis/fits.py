@@ -50,18 +50,21 @@ def fits(data: Dataset) -> Fits:
 
 
 def power_sums(data: Dataset, names: Sequence[str]) -> Floats:
-    """By column, power and fit: the sums of the finite values to the powers 0, 1 and 2. Forbidden fits come first."""
+    """By column, power and fit: the sums of the finite values to the powers 0, 1 and 2. Forbidden fits come first.
+
+    Values count from the sample's mean, so that a large offset costs no precision.
+    """
     known, view, split = _power_sums(data), sampled(data), fits(data)
     every, new = (*split.forbidden, *split.allowed), [name for name in dict.fromkeys(names) if name not in known]
     if new and view.is_whole:
         members = np.array([view.where(fit.member) for fit in every], float).T
         for name in new:
-            values = np.nan_to_num(view.numbers[name].values)
+            values = np.nan_to_num(view.numbers[name].values - view.numbers[name].mean)
             known[name] = np.array([view.numbers[name].known, values, values**2]) @ members
     elif new:
         # One expression stands for all the columns, since building one for each takes longer than the pass.
         masks = {f"in{f}": fit.only(nw.lit(1.0)) for f, fit in enumerate(every)}
-        rows = data.frame.select(*(finite(data, name) for name in new), **masks)
+        rows = data.frame.select(*(finite(data, name) - view.numbers[name].mean for name in new), **masks)
         totals = (
             total.cast(nw.Float64).name.suffix(f"_{power}_{mask}")
             for mask in masks

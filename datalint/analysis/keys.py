@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from datalint.analysis.arrays import Floats, Ints, spaced
-from datalint.analysis.columns import Column
+from datalint.analysis.columns import Column, is_integral
 from datalint.dataset.partitions import TRAIN
 from datalint.dataset.rows import Dataset, count
 from datalint.io.table import ORIGIN, Frame
@@ -89,7 +89,7 @@ def possible_row_ids(data: Dataset, names: Sequence[str], slips: float = 0) -> l
 
     def possible(name: str) -> bool:
         dtype, values = data.table.dtype(name), head[data.table.fields[name]]
-        if not (dtype == nw.String or dtype.is_integer()):
+        if not (dtype == nw.String or is_integral(dtype)):
             return False
         values = values.drop_nulls()
         if values.is_empty() or len(head) - values.n_unique() > slips:

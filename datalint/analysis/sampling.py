@@ -132,8 +132,8 @@ def sampled(data: Dataset) -> Sample:
 
 def at_hand(data: Dataset) -> Dataset:
     """The dataset to make passes over. A table that is its own sample is not read again."""
-    view = sampled(data)
-    return replace(data, adapter=PolarsAdapter(), frame=nw.from_native(view.rows.lazy())) if view.is_whole else data
+    view, local = sampled(data), PolarsAdapter()
+    return replace(data, adapter=local, frame=local.lift(view.rows)) if view.is_whole else data
 
 
 def finite(data: Dataset, name: str) -> nw.Expr:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from datalint.analysis.arrays import on_sample
-from datalint.analysis.columns import Column
+from datalint.analysis.columns import Column, is_integral
 from datalint.analysis.dependence import Association, association, banded
 from datalint.analysis.keys import TWO_WORDS, is_name_like, row_ids
 from datalint.analysis.labelled import Labelled, class_counts, labelled, why_not_compared
@@ -102,7 +102,7 @@ def _could_be_id(name: str, column: Column, sample: Labelled, origins: int, slip
         return False
     if column.is_text:
         return not column.series.drop_nulls().head(TEXTS_READ).str.contains(TWO_WORDS).any()
-    return column.series.dtype.is_integer() or bool(NAMED_AS_ID.search(name))
+    return is_integral(column.series.dtype) or bool(NAMED_AS_ID.search(name))
 
 
 def _associations(context: Context, sample: Labelled, column: Column) -> Iterator[tuple[Association, nw.Expr, str]]:

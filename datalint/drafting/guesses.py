@@ -7,6 +7,7 @@ from math import sqrt
 import polars as pl
 
 from datalint import prose
+from datalint.analysis.columns import is_integral
 from datalint.drafting import names
 from datalint.drafting.draft import Draft, Guess
 from datalint.spec.durations import ZERO
@@ -85,7 +86,7 @@ def _prediction_point(times: Sample) -> Guess | None:
 def _numeric_axis(sample: Sample) -> Guess | None:
     for word, unit in _STEPS.items():
         for name, values in sample.items():
-            if values.dtype.is_integer() and names.words(name) - {"num", "number", "index", "id"} == {word}:
+            if is_integral(values.dtype) and names.words(name) - {"num", "number", "index", "id"} == {word}:
                 return Guess({"column": name, "unit": unit}, f"No column holds times, but `{name}` may count {word}s.")
     return None
 
@@ -121,7 +122,7 @@ def _is_named_key(name: str) -> bool:
 
 
 def _repeats(values: pl.Series) -> bool:
-    return (values.dtype == pl.String or values.dtype.is_integer()) and LEAST_KEYS <= values.n_unique() < values.count()
+    return (values.dtype == pl.String or is_integral(values.dtype)) and LEAST_KEYS <= values.n_unique() < values.count()
 
 
 def _once_each_time(keys: pl.Series, moments: pl.Series) -> bool:
@@ -162,7 +163,7 @@ def _split_columns(sample: Sample) -> Iterator[Guess]:
                 yield Guess({"column": name}, f"Every sampled value of `{name}` names a set.")
     for name, values in complete.items():
         said = names.words(name) - {"is", "in", "set", "flag", "row", "id"}
-        if not said or not (values.dtype.is_integer() or values.dtype == pl.Boolean):
+        if not said or not (is_integral(values.dtype) or values.dtype == pl.Boolean):
             continue
         if said <= names.FOLD and 1 < values.n_unique() <= MOST_FOLDS:
             yield Guess({"fold_column": name}, f"`{name}` numbers {values.n_unique()} folds.")

@@ -26,6 +26,8 @@ BATCH_EVENTS = 700_000
 """Smaller batches need less memory and sort within the processor's cache, but picking one out looks at every event."""
 MOST_BATCHES = 64
 """Beyond this, picking the batches out costs more than their small size saves."""
+LONG_COLUMN_BYTES = 2_000_000
+"""Few rows with so much in each column hold long texts, which only the streaming engine divides among the cores."""
 MOST_LISTED = 50_000
 """So many repeated rows are listed by number, which spares each later query reading and hashing their fields."""
 
@@ -50,6 +52,7 @@ class PolarsAdapter:
         return self.lift(self.collect(frame))
 
     def lift(self, rows: pl.DataFrame) -> Frame:
+        self._are_short &= rows.estimated_size() <= LONG_COLUMN_BYTES * max(rows.width, 1)
         return nw.from_native(rows.lazy())
 
     def with_instant(self, frame: Frame, name: str, field: str, zone: str | None, shifts: Sequence[Duration]) -> Frame:

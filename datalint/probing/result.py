@@ -71,7 +71,8 @@ class Inflation(NamedTuple):
 
 
 def _inflation_words(gap: Estimate) -> str:
-    return f"{'within noise' if gap.within_noise else f'inflated by {figure(gap.value)}'} ({interval(gap)})"
+    change = f"{'inflated' if gap.value > 0 else 'lowered'} by {figure(abs(gap.value))}"
+    return f"{'within noise' if gap.within_noise else change} ({interval(gap)})"
 
 
 def _difference_keys(cost: Difference | None) -> dict[str, Any]:

@@ -135,3 +135,14 @@ def test_training_means_are_not_blamed_where_lost_rows_have_moved_them(project, 
         table = loans(rng, rows=1_000).hstack(measurements(rng, 1_000).select(MEASURED.round()))
         table = one_in_fifty_dropped(table.with_columns(all_imputed(TRAINS).round(digits)))
         assert project.check(loans_spec(data="data.parquet"), table, *RULES).findings == []
+
+
+@pytest.mark.parametrize("rows", [4_000, 60_000])
+def test_a_large_offset_changes_nothing_about_imputed_means(project, rows):
+    rng = np.random.default_rng(0)
+    table = loans(rng, rows=rows).hstack(measurements(rng, rows)).with_columns(all_imputed(TRAINS | True))
+    near, far = (
+        project.check(loans_spec(data="data.parquet"), one_in_fifty_dropped(moved), *RULES).findings
+        for moved in (table.with_columns(MEASURED / 100 + offset) for offset in (0, 1e12))
+    )
+    assert [finding["message"] for finding in far] == [finding["message"] for finding in near] != []

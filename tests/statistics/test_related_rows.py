@@ -148,7 +148,7 @@ def test_numbered_columns_whose_scales_repeat_are_no_windows(seed):
     assert not datalint.scan(table[:75_000], table[75_000:], label="y", select=["near-duplicates"]).warnings
 
 
-@pytest.mark.parametrize("dtype", [pl.Int32, pl.Float64])
+@pytest.mark.parametrize("dtype", [pl.Int32, pl.Float64, pl.Decimal(38, 0)])
 def test_swapped_pairs_of_numbers_in_a_table_beyond_the_sample(project, dtype):
     rng = np.random.default_rng(0)
     (one, other), won = rng.integers(3_000, size=(2, 20_000)), rng.random(20_000) < 0.5

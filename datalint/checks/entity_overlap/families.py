@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from datalint import prose
 from datalint.analysis.arrays import Floats, on_sample
-from datalint.analysis.columns import LARGEST_EXACT, Column
+from datalint.analysis.columns import LARGEST_EXACT, Column, is_integral
 from datalint.analysis.keys import PROSE, Codes, is_name_like, looks_like_id
 from datalint.analysis.labelled import Labelled
 from datalint.analysis.lookups import LEAST_ENTITIES
@@ -81,7 +81,7 @@ def _may_name(cells: pl.Series) -> bool:
     """Whole numbers become floats where some are blank."""
     if cells.dtype.is_float():
         return bool((cells.head(PREVIEW_ROWS) % 1 == 0).all())
-    return cells.dtype == pl.String or cells.dtype.is_integer()
+    return cells.dtype == pl.String or is_integral(cells.dtype)
 
 
 def _is_id(data: Dataset, sample: Labelled, name: str) -> bool:

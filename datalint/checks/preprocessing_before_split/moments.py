@@ -31,7 +31,7 @@ drift, which has one direction in all columns, so that rows purged from training
 
 
 class Moments(NamedTuple):
-    """A step that a column may have had, and the terms that it makes sum to zero, as the factors of 1, x and x²."""
+    """A step that a column may have had, and the terms that it makes sum to zero, as polynomials for `power_sums`."""
 
     name: str
     step: str
@@ -39,10 +39,11 @@ class Moments(NamedTuple):
 
 
 def _moments(name: str, numbers: Column, imputed: Sequence[Candidate]) -> Moments | None:
+    centre = numbers.mean
     if looks_standard(numbers):
-        return Moments(name, "standardised", ((0, 1, 0), (-1, 0, 1)))
+        return Moments(name, "standardised", ((centre, 1, 0), (centre**2 - 1, 2 * centre, 1)))
     value = next((one.value for one in imputed if not one.keys), None)
-    return None if value is None else Moments(name, "imputed with the mean", ((-value, 1, 0),))
+    return None if value is None else Moments(name, "imputed with the mean", ((centre - value, 1, 0),))
 
 
 def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -> Iterator[Trace]:
@@ -74,7 +75,8 @@ def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -
 
 def _terms(view: Sample, batch: Sequence[Moments]) -> Floats:
     """A row for each term. A missing cell adds nothing to a sum."""
-    return np.nan_to_num([np.polyval(term[::-1], view.numbers[one.name].values) for one in batch for term in one.terms])
+    centred = ((one, (x := view.numbers[one.name]).values - x.mean) for one in batch)
+    return np.nan_to_num([np.polyval(term[::-1], values) for one, values in centred for term in one.terms])
 
 
 def _subsets(

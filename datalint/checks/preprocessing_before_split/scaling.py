@@ -164,7 +164,8 @@ def _robust(x: Column, step: float) -> Iterator[Scale]:
 def _near_their_means(data: Dataset, tried: Sequence[Tried]) -> list[Tried]:
     """Without those whose mean is plainly not the table's. Twice the slack allows for the order of adding."""
     names = list(dict.fromkeys(name for name, scale, _ in tried if scale.mean is not None))
-    means = {name: totals / counts for name, (counts, totals, _) in zip(names, power_sums(data, names), strict=True)}
+    sums = zip(names, power_sums(data, names), strict=True)
+    means = {name: sampled(data).numbers[name].mean + totals / counts for name, (counts, totals, _) in sums}
     return [
         (name, scale, f)
         for name, scale, f in tried
