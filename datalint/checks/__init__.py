@@ -6,6 +6,6 @@ The module of a check has:
 - optionally `NEEDS`, what it cannot run without, so that the engine reports the skip;
 - optionally `measures(context)`, aggregates that the engine evaluates for all checks in one pass.
 
-`boundaries`, `causes`, `context`, `recomputed`, `repeated_rows` and `verification` are no rules, but what several of
-them share.
+`boundaries`, `causes`, `context`, `exports`, `recomputed`, `repeated_rows` and `verification` are no rules, but what
+several of them share.
 """

@@ -5,8 +5,8 @@ from graphlib import TopologicalSorter
 
 from datalint.checks.causes import checkable_timestamps
 from datalint.checks.context import Context
+from datalint.checks.exports import compared, why_unable
 from datalint.checks.formula_mismatch import computable, with_formulas
-from datalint.checks.rewritten_history.evidence import compared, why_unable
 from datalint.findings import Level
 from datalint.spec.columns import Declaration
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from datalint import prose
 from datalint.checks.context import Context, Outcomes
-from datalint.checks.rewritten_history.evidence import (
+from datalint.checks.exports import (
     by_label,
     compared,
     export_marks,

@@ -1,0 +1,1 @@
+"""Rows that were kept or dropped by what happened after their prediction."""
