@@ -31,6 +31,13 @@ def test_a_late_column_that_tells_nothing_is_within_noise():
     assert "within noise" in price.words()
 
 
+def test_a_late_column_that_misleads_on_the_held_out_rows_lowers_the_score():
+    table = with_refund(churn(4_000))
+    table = table.with_columns(pl.when(pl.col("set") == "train").then("refund").otherwise(-pl.col("refund")))
+    (price,) = datalint.probe(spec(columns=LATE), table).prices
+    assert f"lowered by {-price.cost.gap.value:.3f}" in price.words()
+
+
 def test_leaks_that_stand_in_for_each_other_are_also_measured_alone():
     table = with_refund(churn()).with_columns(credit=pl.col("refund") * 2)
     report = datalint.probe(spec(columns=LATE | {"credit": {"available_at": "after"}}), table)

@@ -121,11 +121,11 @@ def test_no_type_stops_the_search_for_keys(project):
 
 
 @pytest.mark.parametrize("slip", [None, 7], ids=["blank", "repeated"])
-@pytest.mark.parametrize("dtype", [pl.Int64, pl.String])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Decimal(38, 0), pl.String])
 def test_a_slip_does_not_hide_an_identifier(project, slip, dtype):
     rng, n = np.random.default_rng(0), np.arange(2_000)
     numbers = pl.Series(n).scatter([3, 900], slip)
-    scan = numbers if dtype == pl.Int64 else "s" + numbers.cast(pl.String)
+    scan = "s" + numbers.cast(dtype) if dtype == pl.String else numbers.cast(dtype)
     table = pl.DataFrame({"scan": scan, "y": n / 2_000 + rng.normal(size=2_000) / 3 > 0.7})
     spec = {"version": 1, "data": "data.parquet", "label": {"column": "y"}}
     assert [found[:3] for found in project.check(spec, table, *RULES).brief] == [
