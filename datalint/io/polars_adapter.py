@@ -89,10 +89,9 @@ class PolarsAdapter:
         if not len(twice):
             return None
         is_repeat = pl.col("hash").is_in(pl.Series(twice).implode())
-        if len(twice) <= FEW_ROWS:
-            return frame.filter(rows_among(hashed.filter(is_repeat)[ROW].to_list()))
-        if len(twice) <= MOST_LISTED and len(fields) > 1:
-            return nw.from_native(native.filter(pl.col(ROW).is_in(hashed.filter(is_repeat)[ROW].implode())))
+        if len(twice) <= (MOST_LISTED if len(fields) > 1 else FEW_ROWS):
+            rows = reading.collect(hashed.lazy().filter(is_repeat).select(ROW), in_memory=self._are_short)
+            return frame.filter(rows_among(rows[ROW].to_list()))
         return nw.from_native(native.with_columns(hash=_hash(native, fields)).filter(is_repeat).drop("hash"))
 
     def windows(self, rows: Frame, events: Frame, keys: Sequence[str], fields: Sequence[str]) -> WithWindows:
