@@ -43,10 +43,13 @@ class View(NamedTuple):
     words: str
 
 
-def _views(col: nw.Expr, *, text: bool) -> Iterator[View]:
-    if not text:
+def _views(column: Column) -> Iterator[View]:
+    col = nw.col(column.field)
+    if not column.is_text:
         yield View(col, True, "one range of its values")
-        yield View(col % 10, False, "one last digit")
+        # Polars 1 has no remainder of decimals.
+        as_text = col.cast(nw.String).str.replace_all(r"\.0*$", "")
+        yield View(as_text.str.tail(1) if column.series.dtype.is_decimal() else col % 10, False, "one last digit")
         return
     digits = col.str.replace_all(r"[^0-9]", "").str.head(MOST_DIGITS)
     yield View(col.str.replace_all(r"[0-9]", ""), False, "one pattern of letters")
@@ -107,7 +110,7 @@ def _could_be_id(name: str, column: Column, sample: Labelled, origins: int, slip
 
 def _associations(context: Context, sample: Labelled, column: Column) -> Iterator[tuple[Association, nw.Expr, str]]:
     """Each view that is strong enough, with a test for its most telling group of rows."""
-    for view in _views(nw.col(column.field), text=column.is_text):
+    for view in _views(column):
         values = on_sample(column.series.to_frame(), view.expr)
         for bands in BANDS if view.ordered else (0,):
             groups = banded(values, bands) if bands else Column(values)

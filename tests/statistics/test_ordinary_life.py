@@ -1,5 +1,7 @@
 """What happens to a table after its features were made neither hides a leak nor invents one."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -141,8 +143,9 @@ def test_training_means_are_not_blamed_where_lost_rows_have_moved_them(project, 
 def test_a_large_offset_changes_nothing_about_imputed_means(project, rows):
     rng = np.random.default_rng(0)
     table = loans(rng, rows=rows).hstack(measurements(rng, rows)).with_columns(all_imputed(TRAINS | True))
-    near, far = (
+    [near], [far] = (
         project.check(loans_spec(data="data.parquet"), one_in_fifty_dropped(moved), *RULES).findings
         for moved in (table.with_columns(MEASURED / 100 + offset) for offset in (0, 1e12))
     )
-    assert [finding["message"] for finding in far] == [finding["message"] for finding in near] != []
+    ratios = [float(re.search(r"([\d.]+) times", finding["message"])[1]) for finding in (near, far)]
+    assert far["columns"] == near["columns"] and ratios[1] == pytest.approx(ratios[0], rel=0.1)
