@@ -21,7 +21,7 @@ from datalint.spec.data import Data
 _SPEC_ENDINGS = (".yaml", ".yml")
 """Those of includes and sign-offs too."""
 _FORMATS = get_args(get_args(Data.model_fields["format"].annotation)[0])
-_PLACE = re.compile(r"""(?:\b(data|path|include)["']?\s*:[\s\[-]*)?("[^"\n]+"|'[^'\n]+'|[^\s,{}\[\]"']+)""")
+_PATH = re.compile(r"""(?:\b(data|path|include)["']?\s*:[\s\[-]*)?("[^"\n]+"|'[^'\n]+'|[^\s,{}\[\]"']+)""")
 """A word, and the key before it if that is one for a path."""
 
 
@@ -90,7 +90,7 @@ def _named_in(spec: Path) -> Iterator[tuple[str, str, Any]]:
                 if not (document := Document(spec.name, text)).problems:
                     yield from _paths(document.data, "", None)
                     return
-            for key, quoted in _PLACE.findall(text):
+            for key, quoted in _PATH.findall(text):
                 if (word := quoted.strip("\"'")).endswith(_SPEC_ENDINGS) or (key and word):
                     yield "include" if word.endswith(_SPEC_ENDINGS) else key, word, None
 

@@ -6,8 +6,7 @@ an export seems to hold under a former name is compared with that column, so tha
 history.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,6 +21,7 @@ from datalint.dataset.rows import Dataset, count, shared
 from datalint.dataset.times import LABEL_KNOWN, LABEL_TIMESTAMP, T0, with_times
 from datalint.findings import CannotCheck, Problem
 from datalint.io.table import ORIGIN, ROW, ROWS_PER_FILE, Frame, Table
+from datalint.point_in_time.renames import Renames, former_names, with_renames
 from datalint.point_in_time.tolerance import (
     PRINTED_ERROR,
     RUNNING_SUM_ERROR,
@@ -46,13 +46,8 @@ FINE_ROUNDING = 0.01
 """A file with fewer decimals holds the same values, if its rounding step is at most this share of their usual size."""
 
 
-SAMPLE_ROWS, LEAST_ROWS = 2_000, 30
-"""The first measures an agreement to about a percent. On fewer than the second, unrelated columns may agree."""
-LEAST_KAPPA = 0.75
-"""Cohen's kappa, the agreement beyond chance. Columns that are merely correlated are seldom equal so often."""
-
-Renames = Mapping[tuple[int, str], str]
-"""By origin and feature, the name that the origin has for it."""
+SAMPLE_ROWS = 2_000
+"""They measure an agreement to about a percent."""
 
 
 def earlier(field: str) -> nw.Expr:
@@ -247,7 +242,7 @@ class Comparison:
                 cells = self.data.collect(self._paired_cells([*new, *old], _sample(self.data, past)))
                 now = [cells[fields[name]].alias(name) for name in new]
                 then = [cells[f"{fields[name]}_then"].alias(name) for name in old]
-                found |= {(self._first + index, name): former for name, former in _former_names(now, then).items()}
+                found |= {(self._first + index, name): former for name, former in former_names(now, then).items()}
         return found
 
     def _paired_cells(self, names: Sequence[str], pairs: Frame) -> Frame:
@@ -329,43 +324,5 @@ def comparison(spec: Spec, data: Dataset) -> Comparison:
         assert data.read_with_exports
         by_name = Comparison(spec, data, data.read_with_exports(), {})
         renames = by_name.likely_renames()
-        made.append(Comparison(spec, data, _with_renames(by_name.table, renames), renames) if renames else by_name)
+        made.append(Comparison(spec, data, with_renames(by_name.table, renames), renames) if renames else by_name)
     return made[0]
-
-
-def _former_names(now: Sequence[pl.Series], then: Sequence[pl.Series]) -> dict[str, str]:
-    """Pairs off the columns that agree on most of the same rows, the closest first."""
-    scored = ((_kappa(new, old), new.name, old.name) for new in now for old in then if len(new) >= LEAST_ROWS)
-    found: dict[str, str] = {}
-    for kappa, new, old in sorted(scored, reverse=True):
-        if kappa >= LEAST_KAPPA and new not in found and old not in found.values():
-            found[new] = old
-    return found
-
-
-def _kappa(new: pl.Series, old: pl.Series) -> float:
-    if new.dtype.is_numeric() and old.dtype.is_numeric():
-        new, old = new.cast(pl.Float32), old.cast(pl.Float32)
-    elif new.dtype != old.dtype:
-        return 0.0
-    both = pl.DataFrame({"new": new, "old": old}).drop_nulls()
-    if both.height < LEAST_ROWS or (agreement := int((both["new"] == both["old"]).sum()) / both.height) < LEAST_KAPPA:
-        return 0.0
-    ours, theirs = (both.group_by(value=name).len(name) for name in ("new", "old"))
-    pairs = ours.join(theirs, on="value").select((pl.col("new").cast(pl.Float64) * pl.col("old")).sum()).item()
-    chance = float(pairs) / both.height**2
-    return (agreement - chance) / (1 - chance) if chance < 1 else 0.0
-
-
-def _with_renames(table: Table, renames: Renames) -> Table:
-    frame, absent = table.frame, list(table.absent)
-    lacking = dict(table.lacking)
-    for (origin, name), former in renames.items():
-        new, old = table.col(name), table.col(former)
-        if table.dtype(name) != table.dtype(former) and table.dtype(name).is_numeric():
-            kind = nw.Float32 if nw.Float32 in (table.dtype(name), table.dtype(former)) else nw.Float64
-            new, old = new.cast(kind), old.cast(kind)
-        frame = frame.with_columns(nw.when(nw.col(ORIGIN) == origin).then(old).otherwise(new).alias(table.fields[name]))
-        absent[origin] -= {name}
-        lacking |= {file: names | {name} for file, names in lacking.items() if former in names}
-    return replace(table, frame=frame, absent=tuple(absent), lacking=lacking)

@@ -14,8 +14,9 @@ from datalint.engine.run import Run
 from datalint.findings import CannotCheck, Finding, Report, Skip
 from datalint.replaying.baseline import Baseline
 from datalint.replaying.builds import Builder, Built
+from datalint.replaying.code_lines import Code
 from datalint.replaying.experiments import Experiment
-from datalint.replaying.findings import RULES, Code, Writer
+from datalint.replaying.findings import RULES, Writer
 from datalint.replaying.inputs import Input
 from datalint.replaying.outcomes import SELECTION, Comparer
 from datalint.replaying.pipelines import Pipeline

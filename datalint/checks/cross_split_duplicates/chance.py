@@ -37,6 +37,8 @@ TRIMMED, MOST_UNEXPLAINED_TRIMMED = 0.05, 0.1
 explain most of a column without this share of its distinct values at each end."""
 FITTED_ROWS, FITTED_COLUMNS, CROSSED_COLUMNS = 1_000, 30, 8
 """They bound the search for formulas: its rows, its columns, and those of which products are tried too."""
+FIRST_ROWS = 5
+"""They show of nearly every text that it is not joined from other columns."""
 PLAUSIBLE = 0.05
 """Equal rows are no proof where a derived column would make them this likely. It is the customary level of a test."""
 SPARE_KEYS = 4
@@ -221,9 +223,8 @@ def _is_joined(text: pl.Series, inputs: Sequence[pl.Series]) -> bool:
     parts = [column for column in inputs if column.dtype == pl.String or column.dtype.is_numeric()]
     spelt = (pl.col(part.name).cast(pl.String).str.strip_suffix(".0") for part in parts)
     tests = pl.sum_horizontal(0, *(pl.col(text.name).str.contains(one, literal=True).all() for one in spelt))
-    # The first rows rule out nearly every column.
     rows = pl.DataFrame([text, *parts])
-    return all(some.select(tests).item() > 1 for some in (rows.head(CROWD), rows))
+    return all(some.select(tests).item() > 1 for some in (rows.head(FIRST_ROWS), rows))
 
 
 def _as_numbers(column: pl.Series) -> list[Floats]:

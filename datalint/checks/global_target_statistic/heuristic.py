@@ -188,7 +188,7 @@ def _encodings(context: Context, names: Sequence[str], wanted: Sequence[Target])
     data, split = context.data, fits(context.data)
     if data.folds:
         split = split._replace(forbidden=(*split.forbidden, split.scored._replace(title=f"{split.scored.title} alone")))
-    recomputer = Recomputer(data, wanted, [*split.forbidden, *split.allowed], split.scored)
+    recomputer = Recomputer(data, wanted, split.every, split.scored)
     any_recipe = bool(data.folds or planned_split(context))
     by_keys: dict[Grouping, list[Candidate]] = defaultdict(list)
     for candidate in candidates(data, names, wanted):

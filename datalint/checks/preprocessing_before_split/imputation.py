@@ -89,7 +89,7 @@ def _log_p(statistic: str, imputed: Floats, observed: Observed, step: float, dev
 def suspected_imputations(data: Dataset, names: Sequence[str]) -> dict[str, list[Candidate]]:
     """Without a split, only an imputation by class can be wrong."""
     split = fits(data)
-    fitted = [sampled(data).where(fit.member) for fit in (*split.forbidden, *split.allowed)]
+    fitted = [sampled(data).where(fit.member) for fit in split.every]
     return {
         name: [one for one in candidates(data, name, fitted) if split.allowed or data.label in one.keys]
         for name in names
@@ -122,7 +122,7 @@ def _grouped(data: Dataset, split: Fits, candidate: Candidate) -> Frame:
         frame = data.adapter.with_draw(frame, _GROUP, data.fields(keys))
     else:
         frame = frame.with_columns(nw.lit(0.0).alias(_GROUP))
-    members = {f"in{f}": fit.member for f, fit in enumerate((*split.forbidden, *split.allowed))}
+    members = {f"in{f}": fit.member for f, fit in enumerate(split.every)}
     value = finite(data, candidate.name).alias(VALUE)
     return frame.select(ROW, _GROUP, value, scored=split.scored.member, **members).drop_nulls(VALUE)
 
@@ -182,7 +182,7 @@ def _was_mean_before_clipping(
 
 def _judged(context: Context, split: Fits, candidate: Candidate, limit: float) -> Verdict | None:
     data, name, keys = at_hand(context.data), candidate.name, candidate.keys
-    numbers, every = sampled(context.data).numbers[name], (*split.forbidden, *split.allowed)
+    numbers, every = sampled(context.data).numbers[name], split.every
     frame = _grouped(data, split, candidate)
     if (commonest := _commonest(data, frame, candidate.odd)) is None:
         return None

@@ -12,13 +12,14 @@ import numpy as np
 
 from datalint.analysis.arrays import Floats, Ints
 from datalint.analysis.columns import Column
-from datalint.analysis.fits import fits, power_sums
+from datalint.analysis.fits import fits
 from datalint.analysis.sampling import Sample, at_hand, sampled
 from datalint.analysis.significance import log_choose, log_p_limit
 from datalint.checks.context import Context
 from datalint.checks.preprocessing_before_split import Trace
 from datalint.checks.preprocessing_before_split.imputed_values import Candidate
 from datalint.checks.preprocessing_before_split.scaling import SCALING_Z, looks_standard
+from datalint.checks.preprocessing_before_split.sums import power_sums
 from datalint.dataset.rows import count
 
 MOST_POOLED = 32
@@ -55,7 +56,7 @@ def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -
         return
     batches, sums = math.ceil(len(suspects) / MOST_POOLED), power_sums(data, [one.name for one in suspects])
     limit = log_p_limit(context.threshold("significance") / SCALING_Z, batches * len(split.forbidden))
-    sizes = at_hand(data).measure({f: count(fit.member) for f, fit in enumerate((*split.forbidden, *split.allowed))})
+    sizes = list(at_hand(data).measure({f: count(fit.member) for f, fit in enumerate(split.every)}).values())
     for start in range(batches):
         batch = suspects[start::batches]
         totals = np.concatenate([one.terms @ own for one, own in zip(batch, sums[start::batches], strict=True)])
@@ -63,7 +64,7 @@ def nearly_exact(context: Context, columns: Mapping[str, Sequence[Candidate]]) -
         covariance = np.cov(_terms(view, batch), aweights=view.weights)
         for f, fit in enumerate(split.forbidden):
             compared = totals[:, [f, *range(len(split.forbidden), len(sizes))]]
-            log_p, ratio, nearest = min(_subsets(compared, covariance, owners, sizes[f] - sizes[len(sizes) - 1]))
+            log_p, ratio, nearest = min(_subsets(compared, covariance, owners, sizes[f] - sizes[-1]))
             if log_p < limit:
                 words = (
                     f"rows or cells seem to be gone, but over {len(nearest)} such columns the moments still fit "

@@ -8,13 +8,14 @@ import numpy as np
 
 from datalint import prose
 from datalint.analysis.columns import Column
-from datalint.analysis.fits import fits, power_sums
+from datalint.analysis.fits import fits
 from datalint.analysis.rounding import FLOAT32_ERROR, FLOAT64_ERROR
 from datalint.analysis.sampling import at_hand, sampled
 from datalint.analysis.significance import log_binomial_tail, log_p_limit
 from datalint.checks.context import Context
 from datalint.checks.preprocessing_before_split import Trace
 from datalint.checks.preprocessing_before_split.clipping import CLIPPING_Z, Cap, caps
+from datalint.checks.preprocessing_before_split.sums import power_sums
 from datalint.dataset.rows import Dataset
 
 SCALING_Z = 5
@@ -62,8 +63,11 @@ class Scale(NamedTuple):
     invariants: tuple[Invariant, ...]
     unit: float = 1
     is_estimate: bool = False
-    mean: float | None = None
-    """What the first invariant fixes, if it fixes that."""
+
+    @property
+    def mean(self) -> float | None:
+        """What the first invariant fixes, if it fixes that."""
+        return self.invariants[0].value if self.invariants[0].measures == (nw.Expr.mean,) else None
 
     def chance(self, rows: int) -> float:
         """An unscaled column of the right size misses each invariant by about its standard error."""
@@ -90,15 +94,15 @@ def _standard(x: Column, step: float) -> Iterator[Scale]:
     slack, squares = step and step * _error_of_mean(x), Column(x.values**2, x.weights)
     # A sample may lack the outliers that make up the variance. With too many, its standard error grows too.
     if is_near_standard and squares.mean - 1 < margin * squares.deviation + x.step:
-        yield Scale("standardised", _moments(0, 1, slack + FLOAT32_ERROR), mean=0)
+        yield Scale("standardised", _moments(0, 1, slack + FLOAT32_ERROR))
         if ends := caps(x):
             yield _winsorised(x, ends, slack + FLOAT32_ERROR)
     if is_near_round and len(x.levels) >= FEW:
         # There are many round numbers to meet by chance, so each must be met more closely.
         slack = min(slack + FLOAT32_ERROR * (unit + abs(centre)), ROUND_WITHIN * unit)
-        yield Scale("standardised", _moments(centre, None, slack), unit, mean=centre)
+        yield Scale("standardised", _moments(centre, None, slack), unit)
         if not (centre or x.step):
-            yield Scale(CENTRED, _moments(0, None, FLOAT64_ERROR * unit)[:1], unit, mean=0)
+            yield Scale(CENTRED, _moments(0, None, FLOAT64_ERROR * unit)[:1], unit)
 
 
 def _moments(mean: float, deviation: float | None, slack: float) -> tuple[Invariant, Invariant]:
@@ -176,7 +180,7 @@ def _near_their_means(data: Dataset, tried: Sequence[Tried]) -> list[Tried]:
 def scales(context: Context, names: Sequence[str]) -> Iterator[Trace]:
     """The plainest for each column comes last."""
     data, view, split = at_hand(context.data), sampled(context.data), fits(context.data)
-    every, forbidden = (*split.forbidden, *split.allowed), range(len(split.forbidden))
+    every, forbidden = split.every, range(len(split.forbidden))
 
     def on(f: int, name: str) -> nw.Expr:
         return every[f].only(data.col(name).cast(nw.Float64)) if f else data.col(name).cast(nw.Float64)
